@@ -1,0 +1,5 @@
+"""``python -m heplimits`` is the ``heplimits`` command."""
+
+from heplimits.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Fits, tests, limits and intervals, on any model."""

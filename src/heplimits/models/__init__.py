@@ -1,0 +1,1 @@
+"""Statistical models behind one interface, and the ways to read and build them."""

@@ -1,0 +1,1 @@
+"""The HistFactory JSON format: reading, checking, patching, building and flattening."""

@@ -1,0 +1,1 @@
+"""What all results share: a JSON form, and a display for terminals and notebooks."""
