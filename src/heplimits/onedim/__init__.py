@@ -1,0 +1,1 @@
+"""What ``poisson``, ``gaussian`` and ``distribution`` share. It needs only numpy."""

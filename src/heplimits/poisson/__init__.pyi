@@ -1,0 +1,17 @@
+from .bars import error_bars as error_bars
+from .belts import Acceptance as Acceptance
+from .belts import Belt as Belt
+from .belts import acceptance as acceptance
+from .belts import belt as belt
+from .binomial import efficiency_coverage as efficiency_coverage
+from .binomial import efficiency_interval as efficiency_interval
+from .binomial import ratio_interval as ratio_interval
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .ensembles import Sensitivity as Sensitivity
+from .ensembles import coverage as coverage
+from .ensembles import sensitivity as sensitivity
+from .intervals import confidence_set as confidence_set
+from .intervals import interval as interval
+from .intervals import posterior as posterior
+from .methods import METHODS as METHODS

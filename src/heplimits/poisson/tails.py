@@ -1,0 +1,111 @@
+"""Poisson probabilities that keep their precision at large means and far into the tails.
+
+A Poisson tail is a gamma integral: P(N >= n | mean) = P(Gamma(n) <= mean).
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike
+from scipy import special
+
+from heplimits.arrays import Floats
+
+MOST_EVENTS = 1e9
+"""The largest count or mean for which intervals are computed."""
+
+# scipy cuts its series for the lower gamma tail short: beyond 4.5 sigma it is 3% off at a shape
+# of 1e7. Expansions for large shapes take over well before that.
+_SADDLE_POINT_FROM = 1e5
+_SERIES_FROM = 1e4
+_SERIES_SIGMAS = 9.0
+
+
+def at_most(count: ArrayLike, mean: ArrayLike) -> Floats:
+    """P(N <= count), which is 0 for a count of -1."""
+    shape = np.add(count, 1.0)
+    return np.where(shape > 0, special.gammaincc(shape, np.asarray(mean, float)), 0.0)
+
+
+def at_least(count: ArrayLike, mean: ArrayLike) -> Floats:
+    """P(N >= count)."""
+    shape, means = np.asarray(count, float), np.asarray(mean, float)
+    tail = np.where(shape > 0, special.gammainc(shape, means), 1.0)
+    if (shape > _SADDLE_POINT_FROM).any():
+        with np.errstate(all="ignore"):
+            # Barndorff-Nielsen's r*, whose relative error falls as shape^(-3/2).
+            pull, root = (
+                (means - shape) / np.sqrt(shape),
+                -np.sqrt(-2 * log_ratio(shape, means, shape)),
+            )
+            far = (shape > _SADDLE_POINT_FROM) & (pull < -4) & (tail > 0)
+            tail = np.where(far, special.ndtr(root + np.log(pull / root) / root), tail)
+    return tail
+
+
+def log_ratio(count: ArrayLike, mean: ArrayLike, reference: ArrayLike) -> Floats:
+    """ln P(count | mean) - ln P(count | reference), without cancellation."""
+    counts, means, base = (np.asarray(item, float) for item in (count, mean, reference))
+    excess, unit = means - base, np.where(base > 0, base, 1.0)
+    near, far = special.xlog1py(counts, excess / unit), special.xlogy(counts, means / unit)
+    return np.asarray(np.where(abs(excess) < unit / 2, near, far) - excess)
+
+
+def log_probability(count: ArrayLike, mean: ArrayLike) -> Floats:
+    """ln P(count | mean)."""
+    counts, means = np.asarray(count, float), np.asarray(mean, float)
+    return np.asarray(special.xlogy(counts, means) - means - special.gammaln(counts + 1))
+
+
+def likely_range(mean: float) -> tuple[int, int]:
+    """The first count, and one past the last, outside which less than 1e-18 lies."""
+    reach = 9 * math.sqrt(mean)
+    return max(math.floor(mean - reach), 0), math.ceil(mean + reach) + 25
+
+
+def likely_counts(mean: float) -> tuple[Floats, Floats]:
+    """The counts in :func:`likely_range`, and their probabilities."""
+    counts = np.arange(*likely_range(mean), dtype=float)
+    weights = np.exp(log_probability(counts, mean))
+    return counts, weights / weights.sum()
+
+
+def gamma_below(shape: ArrayLike, probability: ArrayLike) -> Floats:
+    """The point with ``probability`` of a gamma distribution below it; 0 for a shape of 0."""
+    return _gamma_quantile(shape, probability, special.gammaincinv, 1.0)
+
+
+def gamma_above(shape: ArrayLike, probability: ArrayLike) -> Floats:
+    """The point with ``probability`` of a gamma distribution above it; 0 for a shape of 0."""
+    return _gamma_quantile(shape, probability, special.gammainccinv, -1.0)
+
+
+def _gamma_quantile(
+    shape: ArrayLike, probability: ArrayLike, inverse: Callable[..., Floats], sign: float
+) -> Floats:
+    shapes, tail = np.asarray(shape, float), np.asarray(probability, float)
+    sigmas = sign * special.ndtri(tail)
+    large = (shapes >= _SERIES_FROM) & (abs(sigmas) < _SERIES_SIGMAS)
+    quantile = np.zeros(large.shape)
+    if large.any():
+        with np.errstate(all="ignore"):
+            quantile = np.where(large, _cornish_fisher(shapes, sigmas), 0.0)
+    rest = ~large & (shapes > 0)
+    quantile[rest] = inverse(*(np.broadcast_to(item, rest.shape)[rest] for item in (shapes, tail)))
+    return quantile
+
+
+def _cornish_fisher(shape: Floats, z: Floats) -> Floats:
+    """The gamma quantile at ``z`` sigmas, as a series in the inverse root of the shape."""
+    terms = [
+        z,
+        (z**2 - 1) / 3,
+        (z**3 - 7 * z) / 36,
+        -(3 * z**4 + 7 * z**2 - 16) / 810,
+        (9 * z**5 + 256 * z**3 - 433 * z) / 38880,
+        (12 * z**6 - 243 * z**4 - 923 * z**2 + 1472) / 204120,
+    ]
+    root = np.sqrt(shape)
+    return np.asarray(shape + root * polyval(1 / root, np.array(terms), tensor=False))
