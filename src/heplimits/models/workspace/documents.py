@@ -94,10 +94,14 @@ def _from_numpy(value: Any) -> Any:
 
 def parse(content: bytes, label: str) -> Any:
     """The JSON values in ``content``."""
+    if len(content) > sizes.MOST_CONTAINERS:
+        containers = content.count(b"[") + content.count(b"{")
+        sizes.check_size(containers, sizes.MOST_CONTAINERS, f"lists and objects in {label}")
+        sizes.check_size(content.count(b","), sizes.MOST_VALUES, f"values in {label}")
     try:
         try:
             return msgspec.json.decode(content)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeError):
             # The slower parser, which pyhf uses, reads byte-order marks, gives the line of a
             # mistake, and lets NaN through to the check that can name its bin.
             return json.loads(content)

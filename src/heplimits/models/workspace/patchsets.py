@@ -67,21 +67,29 @@ class Patchset(msgspec.Struct, frozen=True):
     def labels(self) -> tuple[str, ...]:
         return self.metadata.labels
 
-    def point(self, name: str) -> Point:
+    def point(self, name: str | None) -> Point:
         """The signal called ``name``."""
+        if name is None:
+            raise InputError(
+                f"a patchset needs the name of a signal, such as {self.points[0].name!r}"
+            )
         points = {point.name: point for point in self.points}
         check_choice("signal", name, points)
         return points[name]
 
+    def is_for(self, background: Any) -> bool:
+        """Whether ``background`` is the JSON document that the patches were made for."""
+        digests = self.metadata.digests.items()
+        return all(digest(background, kind) == expected.lower() for kind, expected in digests)
+
     def verify(self, background: Any) -> None:
-        """Refuse any JSON document but the one that the patches were made for."""
-        for algorithm, expected in self.metadata.digests.items():
-            found = digest(background, algorithm)
-            if found != expected.lower():
-                raise InputError(
-                    "the patchset was made for another background file: it expects the "
-                    f"{algorithm} digest {expected:.64}, and this workspace has {found}"
-                )
+        """Refuse any other document: a patch finds its channel by position, not by name."""
+        if not self.is_for(background):
+            found = {kind: digest(background, kind) for kind in self.metadata.digests}
+            raise InputError(
+                "the patchset was made for another background file: it expects the digest "
+                f"{self.metadata.digests!s:.200}, but this workspace has {found}"
+            )
 
 
 def digest(document: Any, algorithm: str = "sha256") -> str:

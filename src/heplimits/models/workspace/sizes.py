@@ -4,6 +4,9 @@ from heplimits.errors import InputError
 
 MOST_BYTES = 500_000_000
 """Of one JSON file, after decompression."""
+MOST_VALUES = 40_000_000
+MOST_CONTAINERS = 10_000_000
+"""Lists and objects in one file. Once parsed, these can take 60 times the room of their text."""
 MOST_ARCHIVE_BYTES = 2_000_000_000
 """Of all the files in an archive, after decompression."""
 MOST_ARCHIVE_FILES = 10_000
