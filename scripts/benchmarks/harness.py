@@ -160,7 +160,7 @@ def _serve(contender: Contender, options: Options, sender: Connection) -> None:
             call()
         sender.send(None)
         sender.send(_best_of(call, time.process_time if options.cpu_time else time.perf_counter))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (any failure is a row of the table)
         sender.send(Failure(f"{type(error).__name__}: {error}"))
 
 

@@ -146,8 +146,9 @@ def _ranges(lengths: Sequence[int] | Indices) -> tuple[Indices, Indices]:
 
 def _offsets(lengths: Sequence[int] | Indices) -> Indices:
     """Where runs of these lengths start, when laid end to end."""
-    sizes = np.asarray(lengths, dtype=np.intp)
-    return sizes.cumsum() - sizes
+    runs = np.asarray(lengths, dtype=np.intp)
+    offsets: Indices = runs.cumsum() - runs
+    return offsets
 
 
 def _entries(

@@ -16,7 +16,7 @@ from heplimits.models.workspace.samples import FlatSample, flatten_sample
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Background:
-    """What the points of a grid share. It never changes, so threads can share it, and it pickles."""
+    """What the points of a grid share. It pickles, and never changes, so threads may share it."""
 
     workspace: Workspace
     patches: Sequence[Patch]

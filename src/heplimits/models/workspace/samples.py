@@ -39,7 +39,7 @@ class FlatSample:
 
 
 def flatten_sample(sample: Sample, channel: str) -> FlatSample:
-    """Check a sample of the channel called ``channel``, and keep its entries that have an effect."""
+    """Check a sample of the named channel, and keep those of its entries that have an effect."""
     place = f"channel {channel!r}, sample {sample.name!r}"
     check_finite(sample.data, place)
     nominal = np.array(sample.data, dtype=np.float64)

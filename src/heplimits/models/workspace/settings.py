@@ -112,10 +112,12 @@ class _Table:
             self.fixed[where] = setting.fixed
 
     def finish(self, place: str) -> tuple[Parameters, Constraints, Floats]:
+        # A default start moves into the given bounds, unless it is the value that is fixed.
         inside = np.minimum(np.maximum(self.initial, self.lower), self.upper)
+        np.copyto(self.initial, inside, where=~(self.start_is_given | self.fixed))
         parameters = Parameters(
             groups=self.groups,
-            initial=np.where(self.start_is_given | self.fixed, self.initial, inside),
+            initial=self.initial,
             lower=self.lower,
             upper=self.upper,
             fixed=self.fixed,
