@@ -75,37 +75,46 @@ def half_line_posterior(log_posterior: LogDensity, peak: float, width: float) ->
     return Density(log_posterior, edges, name="the posterior")
 
 
-def credible_ends(posterior: Density, method: str, cl: float, floor: float) -> tuple[float, float]:
-    """The interval that one of ``CREDIBLE_METHODS`` cuts from a posterior above ``floor``."""
+def credible_ends(
+    posterior: Density, method: str, cl: float, bounds: tuple[float, float] = (0.0, np.inf)
+) -> tuple[float, float]:
+    """The interval that one of ``CREDIBLE_METHODS`` cuts from a posterior within ``bounds``."""
     if method == "bayes-upper":
-        return floor, float(posterior.quantile(cl))
+        return bounds[0], float(posterior.quantile(cl))
     if method == "bayes-central":
         lower, upper = posterior.quantile([(1 - cl) / 2, (1 + cl) / 2])
         return float(lower), float(upper)
     lower, upper = posterior.shortest(cl)
-    return _snapped(lower, floor, upper - lower), upper
+    return _snapped(lower, bounds[0], upper - lower), _snapped(upper, bounds[1], upper - lower)
 
 
-def drawn(posterior: Distribution, interval: Interval, values: ArrayLike | None) -> Posterior:
-    """A posterior on [0, infinity) at ``values``, by default wherever it can be seen."""
+def drawn(
+    posterior: Distribution, interval: Interval, values: ArrayLike | None, *, floor: float = 0.0
+) -> Posterior:
+    """The posterior at ``values``, by default wherever it can be seen.
+
+    ``posterior`` is that of the distance above ``floor``.
+    """
     first, median, last = posterior.quantile(np.array([_UNPLOTTED_TAIL, 0.5, 1 - _UNPLOTTED_TAIL]))
     if values is None:
-        first, last = min(first, interval.lower), max(last, interval.upper)
-        points = np.linspace(0.0 if first < last / 4 else first, last, _PLOTTED_POINTS)
-        if posterior.pdf(points[:1]) > 1e6 * posterior.pdf(points[1:2]):
-            points[0] = points[1] / 2  # step off a pole, which no plot could hold
+        start, stop = min(first, interval.lower - floor), max(last, interval.upper - floor)
+        distances = np.linspace(0.0 if start < stop / 4 else start, stop, _PLOTTED_POINTS)
+        if posterior.pdf(distances[:1]) > 1e6 * posterior.pdf(distances[1:2]):
+            distances[0] = distances[1] / 2  # step off a pole, which no plot could hold
+        points = floor + distances
     else:
-        points = inputs.non_negative("values", values, most=np.inf)
+        points = inputs.finite("values", values)
+        distances = np.maximum(points - floor, 0.0)
     return Posterior(
         values=points,
-        density=posterior.pdf(points),
-        cumulative=posterior.cdf(points),
-        mode=_snapped(posterior.mode(), 0.0, last - first),
-        median=float(median),
+        density=np.where(points < floor, 0.0, posterior.pdf(distances)),
+        cumulative=posterior.cdf(distances),
+        mode=floor + _snapped(posterior.mode(), 0.0, last - first),
+        median=floor + float(median),
         interval=interval,
     )
 
 
-def _snapped(value: float, floor: float, scale: float) -> float:
-    """Quadrature stays just off a boundary. A result that close to it is the boundary."""
-    return floor if value - floor < 1e-12 * scale else value
+def _snapped(value: float, bound: float, scale: float) -> float:
+    """Quadrature stays just off a bound. A result that close to it is the bound."""
+    return bound if abs(value - bound) < 1e-12 * scale else value

@@ -1,6 +1,6 @@
 """The integral and quantiles of a density that is known only as a function."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,13 +25,6 @@ _PANEL_ERROR = 1e-7  # of the coarse rule, relative to the panel; the fine rule 
 _LOG_NEGLIGIBLE = np.log(1e-15)  # an error this small, relative to the whole, is let stand
 _MOST_PANELS = 200_000
 _MOST_IN_OUTER_PANELS = 1e-6
-
-
-def ladder(anchors: Iterable[float], bounds: tuple[float, float], distances: Floats) -> Floats:
-    """Ascending points strictly inside ``bounds``, at ``distances`` from them and the anchors."""
-    centres = np.array([point for point in (*anchors, *bounds) if np.isfinite(point)])
-    points = np.unique(centres[:, None] + np.concatenate([-distances, [0.0], distances]))
-    return points[(bounds[0] < points) & (points < bounds[1])]
 
 
 class Density:
@@ -64,7 +57,8 @@ class Density:
         """The probability below ``values``."""
         points = self._within(values)
         panel = np.searchsorted(self._starts, points, side="right") - 1
-        return np.minimum(self._before[panel] + self._integral(self._starts[panel], points), 1.0)
+        below: Floats = self._before[panel] + self._integral(self._starts[panel], points)
+        return np.minimum(below, 1.0)
 
     def quantile(self, probabilities: ArrayLike) -> Floats:
         """The values below which the ``probabilities`` lie."""

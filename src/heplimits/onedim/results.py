@@ -62,7 +62,11 @@ class Interval(Result):
         return {**super().json_fields(), **self.options}
 
     def summary(self) -> Summary:
-        scalars = (f"{key} {item}" for key, item in self.options.items() if np.ndim(item) == 0)
+        scalars = (
+            f"{key} {item:g}" if isinstance(item, float) else f"{key} {item}"
+            for key, item in self.options.items()
+            if np.ndim(item) == 0
+        )
         title = f"{percent(self.cl)} interval ({', '.join([self.method, *scalars])})"
         if np.ndim(self.lower) == 0:
             return Summary(f"{title}: {interval_text(self.lower, self.upper, self.empty)}")

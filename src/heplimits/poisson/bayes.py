@@ -154,7 +154,7 @@ def credible_interval(
         return gamma.ends(method, cl)
     assert not isinstance(prior, str)
     cases = zip(count, background, efficiency, strict=True)
-    ends = [credible_ends(_by_quadrature(n, b, e, prior), method, cl, 0.0) for n, b, e in cases]
+    ends = [credible_ends(_by_quadrature(n, b, e, prior), method, cl) for n, b, e in cases]
     lower, upper = np.reshape(ends, (-1, 2)).T
     return lower, upper
 
@@ -173,7 +173,7 @@ def _deep_log_survival(shape: Floats, start: Floats, mean: Floats) -> Floats:
 
 
 def _deep_quantile(shape: Floats, start: Floats, above: Floats) -> Floats:
-    """How far past ``start`` the tail has fallen to the fraction ``above``. It is near exponential."""
+    """How far past ``start`` the tail, nearly exponential here, has fallen by ``above``."""
     log_above = np.log(above)
     return find_root(
         lambda excess: _deep_log_survival(shape, start, start + excess) - log_above,

@@ -123,7 +123,8 @@ def acceptance(
     mean = efficiency * signal + background
     counts, probability = likely_counts(mean)
     score = _SCORES[method](counts, mean, background)
-    tie = 0.0 if method == "central" else 1e-14 * (1 + mean)
+    # Two counts are equally probable at a whole mean, which rounding must not hide.
+    tie = 1e-14 * (1 + mean) if method == "smallest" else 0.0
     rank, cumulative, p_value = _ranked(score, probability, tie)
     accepted = (2 * score if method == "central" else p_value) > 1 - cl
     # An ordering can favour counts that are too improbable to be in the table.

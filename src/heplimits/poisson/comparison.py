@@ -52,7 +52,7 @@ def compare(
     prior: Prior | None = None,
     methods: Sequence[str] = _MAIN_METHODS,
 ) -> Comparison:
-    """The :func:`interval` of each of ``methods`` for one count. The Bayesian ones use ``prior``."""
+    """The :func:`interval` of each of ``methods`` for one count; Bayesian ones use ``prior``."""
     if isinstance(methods, str) or not methods:
         raise InputError(f"methods must be a list of one or more names, but got {methods!r}")
     count, (background, efficiency) = one_count(count), one_experiment(background, efficiency)

@@ -128,7 +128,7 @@ class ByLikelihoodRatio(Ordering):
         """As :meth:`ends`, with the upper end on the signal the highest for any larger background.
 
         As the background grows the upper end falls, but it jumps up whenever the far edge of one
-        more stretch becomes accepted. Each such peak is lower than the last, so only the next counts.
+        more stretch becomes accepted. Each peak is lower than the last, so only the next counts.
         """
         rival = self._last_rival(+1)
         upper = self._end(rival, +1)
@@ -140,7 +140,7 @@ class ByLikelihoodRatio(Ordering):
         def margin(background: Floats) -> Floats:
             return self._margin(rival, +1, far_edge(background))
 
-        # The edge rests until the background passes the count, and is gone once it passes the rival.
+        # The edge rests until the background passes the count, and is gone past the rival.
         least = np.maximum(self.background, self.count)
         most = np.maximum(rival + 1, least)
         most = np.where(margin(most) > 0, most, least)

@@ -26,30 +26,21 @@ _SERIES_SIGMAS = 9.0
 def at_most(count: ArrayLike, mean: ArrayLike) -> Floats:
     """P(N <= count), which is 0 for a count of -1."""
     shape = np.add(count, 1.0)
-    return np.where(shape > 0, special.gammaincc(shape, np.asarray(mean, float)), 0.0)
+    return np.where(shape > 0, _gamma_tail(shape, mean, special.gammaincc, -1.0), 0.0)
 
 
 def at_least(count: ArrayLike, mean: ArrayLike) -> Floats:
     """P(N >= count)."""
-    shape, means = np.asarray(count, float), np.asarray(mean, float)
-    tail = np.where(shape > 0, special.gammainc(shape, means), 1.0)
-    if (shape > _SADDLE_POINT_FROM).any():
-        with np.errstate(all="ignore"):
-            # Barndorff-Nielsen's r*, whose relative error falls as shape^(-3/2).
-            pull, root = (
-                (means - shape) / np.sqrt(shape),
-                -np.sqrt(-2 * log_ratio(shape, means, shape)),
-            )
-            far = (shape > _SADDLE_POINT_FROM) & (pull < -4) & (tail > 0)
-            tail = np.where(far, special.ndtr(root + np.log(pull / root) / root), tail)
-    return tail
+    shape = np.asarray(count, float)
+    return np.where(shape > 0, _gamma_tail(shape, mean, special.gammainc, 1.0), 1.0)
 
 
 def log_ratio(count: ArrayLike, mean: ArrayLike, reference: ArrayLike) -> Floats:
     """ln P(count | mean) - ln P(count | reference), without cancellation."""
     counts, means, base = (np.asarray(item, float) for item in (count, mean, reference))
     excess, unit = means - base, np.where(base > 0, base, 1.0)
-    near, far = special.xlog1py(counts, excess / unit), special.xlogy(counts, means / unit)
+    with np.errstate(over="ignore"):
+        near, far = special.xlog1py(counts, excess / unit), special.xlogy(counts, means / unit)
     return np.asarray(np.where(abs(excess) < unit / 2, near, far) - excess)
 
 
@@ -80,6 +71,19 @@ def gamma_below(shape: ArrayLike, probability: ArrayLike) -> Floats:
 def gamma_above(shape: ArrayLike, probability: ArrayLike) -> Floats:
     """The point with ``probability`` of a gamma distribution above it; 0 for a shape of 0."""
     return _gamma_quantile(shape, probability, special.gammainccinv, -1.0)
+
+
+def _gamma_tail(shape: Floats, mean: ArrayLike, tail: Callable[..., Floats], sign: float) -> Floats:
+    means = np.asarray(mean, float)
+    if not (shape > _SADDLE_POINT_FROM).any():
+        return tail(shape, means)
+    with np.errstate(all="ignore"):
+        pull = (means - shape) / np.sqrt(shape)
+        far = (shape > _SADDLE_POINT_FROM) & (abs(pull) > 4) & (means > 0)
+        # Barndorff-Nielsen's r*, whose relative error falls as shape^(-3/2).
+        root = np.sign(pull) * np.sqrt(-2 * log_ratio(shape, means, shape))
+        sigmas = root + np.log(pull / root) / root
+    return np.where(far, special.ndtr(sign * sigmas), tail(shape, np.where(far, 0.0, means)))
 
 
 def _gamma_quantile(
