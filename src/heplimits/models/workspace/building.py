@@ -161,7 +161,8 @@ class _Draft:
         value, error = given["signal"], given["signal_error"]
         modifiers = self._uncertainty(_SIGNAL_PULL, "signal", value, error, constraint)
         if error and constraint == "gaussian":
-            self._confine(_SIGNAL_PULL, -value / error, _LARGEST_PULL)
+            # Just short of f = 0, so that rounding cannot make the signal negative.
+            self._confine(_SIGNAL_PULL, -value / error * (1 - 1e-12), _LARGEST_PULL)
         return Sample("signal", [value], [Normfactor(_POI, None), *modifiers])
 
     def estimated_background(
@@ -191,13 +192,15 @@ class _Draft:
     ) -> list[Modifier]:
         if not error:
             return []
-        self._confine(pull, -_LARGEST_PULL, _LARGEST_PULL)
         if constraint == "gaussian":
+            self._confine(pull, -_LARGEST_PULL, _LARGEST_PULL)
             # With equal steps up and down, the interpolation of a histosys is a straight line.
             return [Histosys(pull, Templates([value + error], [value - error]))]
         if not value:
             raise InputError(f"a {what} of 0 cannot have a log-normal error; use a Gaussian one")
-        reach = _LARGEST_EXPONENT / math.log1p(error / value)
+        reach = _LARGEST_EXPONENT / max(
+            math.log1p(error / value), _LARGEST_EXPONENT / _LARGEST_PULL
+        )
         self._confine(pull, -reach, reach)
         return [Normsys(pull, Scales(1 + error / value, value / (value + error)))]
 

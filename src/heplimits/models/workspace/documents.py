@@ -34,7 +34,7 @@ def describe(source: Any, role: str) -> str:
     """What to call ``source`` in a message: its path if it has one, or else its ``role``."""
     if not is_path(source):
         return f"the {role}"
-    return "standard input" if source == "-" else str(os.fspath(source))
+    return "standard input" if os.fspath(source) == "-" else str(os.fspath(source))
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
     """The content of a file, or of standard input for ``-``, decompressed if it is gzip."""
     try:
         with ExitStack() as stack:
-            if path == "-":
+            if os.fspath(path) == "-":
                 stream: IO[bytes] = io.BytesIO(read_bytes(sys.stdin.buffer, "standard input"))
             else:
                 stream = stack.enter_context(Path(path).open("rb"))
@@ -81,7 +81,7 @@ def read_document(source: Any, role: str) -> Any:
         with opened(source) as stream:
             return parse(read_bytes(stream, label), label)
     try:
-        return msgspec.to_builtins(source, enc_hook=_from_numpy)
+        return _valid_unicode(msgspec.to_builtins(source, enc_hook=_from_numpy))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{label} cannot be written as JSON: {error}") from error
 
@@ -90,6 +90,12 @@ def _from_numpy(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         raise TypeError(f"it holds an object of type {type(value).__name__}")
     return value.tolist()
+
+
+def _valid_unicode(document: Any) -> Any:
+    """Raise a ValueError for half of a surrogate pair: such a name could not be printed."""
+    msgspec.json.encode(document)
+    return document
 
 
 def parse(content: bytes, label: str) -> Any:
@@ -104,7 +110,7 @@ def parse(content: bytes, label: str) -> Any:
         except (msgspec.DecodeError, UnicodeError):
             # The slower parser, which pyhf uses, reads byte-order marks, gives the line of a
             # mistake, and lets NaN through to the check that can name its bin.
-            return json.loads(content)
+            return _valid_unicode(json.loads(content))
     except RecursionError as error:
         raise InputError(f"{label} is nested too deeply to be a workspace or a patch") from error
     except ValueError as error:

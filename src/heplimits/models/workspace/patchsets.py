@@ -11,6 +11,7 @@ from heplimits.errors import InputError, check_choice
 from heplimits.models.workspace.documents import describe, read_document, to_record
 from heplimits.models.workspace.patching import apply_patch, to_operations
 from heplimits.models.workspace.records import Workspace
+from heplimits.models.workspace.sizes import LARGEST_NUMBER
 
 
 class _PointMetadata(msgspec.Struct, frozen=True):
@@ -52,16 +53,20 @@ class Patchset(msgspec.Struct, frozen=True):
     version: Literal["1.0.0"]
 
     def __post_init__(self) -> None:
-        names: set[str] = set()
+        """The decoder reports a ValueError as it does any other mistake in the file."""
+        seen: set[object] = set()
         for point in self.points:
-            if point.name in names:
-                raise ValueError(f"two signals are called {point.name!r}")
-            names.add(point.name)
             if len(point.values) != len(self.labels):
                 raise ValueError(
                     f"signal {point.name!r} has {len(point.values)} values "
                     f"for {len(self.labels)} labels"
                 )
+            if not all(isinstance(v, str) or abs(v) < LARGEST_NUMBER for v in point.values):
+                raise ValueError(f"signal {point.name!r} has a value that is not finite")
+            for what, key in (("name", point.name), ("values", point.values)):
+                if key in seen:
+                    raise ValueError(f"two signals have the {what} {key!r}")
+                seen.add(key)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -95,7 +100,7 @@ class Patchset(msgspec.Struct, frozen=True):
 def digest(document: Any, algorithm: str = "sha256") -> str:
     """The digest of a JSON document, as ``pyhf digest`` gives it."""
     text = json.dumps(document, sort_keys=True, ensure_ascii=False)
-    return hashlib.new(algorithm, text.encode(errors="replace"), usedforsecurity=False).hexdigest()
+    return hashlib.new(algorithm, text.encode(), usedforsecurity=False).hexdigest()
 
 
 def read_patchset(source: Any) -> Patchset:

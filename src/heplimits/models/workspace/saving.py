@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
+from heplimits.models.workspace.checks import check_finite
 from heplimits.models.workspace.flat import FlatWorkspace
 from heplimits.models.workspace.records import Config, Observation, Setting, Workspace
 
@@ -25,6 +26,7 @@ def with_data(
     if np.shape(data) != flat.data.shape:
         raise InputError(f"the data have shape {np.shape(data)}, but must have {flat.data.shape}")
     values: list[float] = np.asarray(data, dtype=np.float64).tolist()
+    check_finite(values, "the data")
     chosen = workspace.measurements[workspace.measurement_index(measurement)]
     settings = {setting.name: setting for setting in chosen.config.parameters}
     auxiliary = values[len(values) - len(flat.constraints) :]

@@ -12,10 +12,10 @@ MOST_ARCHIVE_BYTES = 2_000_000_000
 MOST_ARCHIVE_FILES = 10_000
 MOST_OPERATIONS = 100_000
 """In one patch."""
-MOST_COPIED_BYTES = 20_000_000
+MOST_COPIED_BYTES = 10_000_000
 """By the operations of one patch, each of which could double the workspace."""
 MOST_LEVELS = 32
-"""Of nesting in a patch. The schema of a workspace itself has nine."""
+"""Of the path of a patch's operation. The schema of a workspace allows nine."""
 MOST_BINS = 100_000
 MOST_PARAMETERS = 200_000
 MOST_ENTRIES = 30_000_000
