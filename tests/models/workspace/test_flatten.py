@@ -122,6 +122,7 @@ REFUSALS = [
     (repeat("/observations/0"), "two observations called 'CR'"),
     (repeat(f"{SETTINGS}/0"), "measurement 'nominal' has two settings called 'lumi'"),
     (drop("/observations/1"), "channel 'SR' has no observation"),
+    (put("/observations/1/name", "sr"), "channel 'SR' has no observation; is it .* 'sr'"),
     (put("/observations/0/data", [1, 2]), "channel 'CR' has length 2, .* bins is 3"),
     (put("/observations/1/data/2", -1), "channel 'SR', bin 2: found -1"),
     (put("/observations/1/data/1", NAN), "channel 'SR', bin 1: found nan"),

@@ -126,7 +126,8 @@ def to_record(document: Any, kind: type[T], label: str) -> T:
         cause, _, path = str(error).partition(" - at `$")
         place = ", ".join([label, *_names_along(document, path)])
         at = f" (at ${path.rstrip('`')})" if path else ""
-        raise InputError(f"{place}: {cause[:1].lower()}{cause[1:200]}{at}") from error
+        cause = cause[:1].lower() + cause[1:200].replace(" enum value", " value")
+        raise InputError(f"{place}: {cause}{at}") from error
 
 
 def _names_along(document: Any, path: str) -> Iterator[str]:

@@ -130,7 +130,9 @@ def _observed_counts(workspace: Workspace, bins: Mapping[str, slice]) -> list[fl
     counts: list[float] = []
     for name, where in bins.items():
         if name not in observations:
-            raise InputError(f"channel {name!r} has no observation; add one with that name")
+            unused = [other for other in observations if other not in bins]
+            hint = f"is it the one called {unused[0]!r}?" if unused else "add one with that name"
+            raise InputError(f"channel {name!r} has no observation; {hint}")
         place = f"the observation of channel {name!r}"
         check_length(observations[name].data, where.stop - where.start, place)
         check_counts(observations[name].data, place)
