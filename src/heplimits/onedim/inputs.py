@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from heplimits.arrays import Flags, Floats
 from heplimits.errors import InputError
+from heplimits.onedim.elementwise import some
 
 
 def finite(name: str, values: ArrayLike) -> Floats:
@@ -53,7 +54,7 @@ def single(name: str, array: Floats) -> float:
 
 def require(name: str, array: Floats, good: Flags, quality: str) -> None:
     """Refuse the first element of ``array`` that is not ``good``, saying where it is."""
-    if not good.all():
+    if some(~good):
         index = np.unravel_index(np.argmin(good), good.shape)
         place = f"{name}[{', '.join(map(str, index))}]" if index else name
         raise InputError(f"{place} must be {quality}, but is {float(array[index])!r}")

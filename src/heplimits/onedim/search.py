@@ -5,12 +5,14 @@ rest of ``heplimits count``.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heplimits.arrays import Flags, Floats
 from heplimits.errors import ComputationError
+from heplimits.onedim.elementwise import larger, some, where
 
 _RELATIVE_TOLERANCE = 2e-15
 _SMALLEST_SHRINKAGE = 1e-30  # ends the search for a root at zero, which has no relative error
@@ -26,33 +28,37 @@ def find_root(
     monotonic function is clipped to the range. ``tolerance`` is a fraction of that range.
     The method is Chandrupatla's, Adv. Eng. Softw. 28 (1997) 145.
     """
-    new, far = np.broadcast_arrays(np.asarray(low, float), np.asarray(high, float))
+    new: Any = np.asarray(low, float)[()]
+    far: Any = np.asarray(high, float)[()]
+    if new.shape != far.shape:
+        new, far = np.broadcast_arrays(new, far)
     if new.size == 0:
-        return new.copy()
+        return np.empty(new.shape)
     with np.errstate(all="ignore"):
         f_new, f_far = function(new), function(far)
         floor = max(tolerance, _SMALLEST_SHRINKAGE) * abs(far - new)
-        searching = np.sign(f_new) * np.sign(f_far) < 0
-        step = np.full(searching.shape, 0.5)
+        searching = ((f_new < 0) & (f_far > 0)) | ((f_new > 0) & (f_far < 0))
+        step: Any = 0.5
         for _ in range(_MOST_STEPS):
-            if not searching.any():
-                return np.where(abs(f_new) <= abs(f_far), new, far)
-            trial = np.where(searching, new + step * (far - new), new)
+            if not some(searching):
+                root: Floats = where(abs(f_new) <= abs(f_far), new, far)
+                return root
+            trial = where(searching, new + step * (far - new), new)
             f_trial = function(trial)
             crossed = searching & ((f_trial < 0) != (f_new < 0))
-            old, f_old = np.where(crossed, far, new), np.where(crossed, f_far, f_new)
-            far, f_far = np.where(crossed, new, far), np.where(crossed, f_new, f_far)
+            old, f_old = where(crossed, far, new), where(crossed, f_far, f_new)
+            far, f_far = where(crossed, new, far), where(crossed, f_new, f_far)
             new, f_new = trial, f_trial
             least = (_RELATIVE_TOLERANCE * abs(new) + floor) / abs(far - new)
             searching &= (least < 0.5) & (f_new != 0)
             step = _next_step(new, far, old, f_new, f_far, f_old)
-            step = np.minimum(np.maximum(step, least), 1 - least)
+            step = where(step < 1 - least, larger(step, least), 1 - least)
     raise ComputationError("the search for the end of an interval did not converge")
 
 
 def _next_step(
     new: Floats, far: Floats, old: Floats, f_new: Floats, f_far: Floats, f_old: Floats
-) -> Floats:
+) -> Any:
     """The fraction of the way to ``far``: by an inverse parabola if it is monotonic, else half."""
     place, rise = (new - far) / (old - far), (f_new - f_far) / (f_old - f_far)
     parabola = (
@@ -60,7 +66,7 @@ def _next_step(
         / (f_far - f_old)
         * (f_old / (f_far - f_new) - (old - new) / (far - new) * f_far / (f_old - f_new))
     )
-    return np.where((rise**2 < place) & ((1 - rise) ** 2 < 1 - place), parabola, 0.5)
+    return where((rise**2 < place) & ((1 - rise) ** 2 < 1 - place), parabola, 0.5)
 
 
 def last_integer(holds: Callable[[Floats], Flags], inside: Floats, outside: Floats) -> Floats:
@@ -68,10 +74,10 @@ def last_integer(holds: Callable[[Floats], Flags], inside: Floats, outside: Floa
 
     It is taken to be true at ``inside``, false at ``outside``, and to change only once.
     """
-    while (abs(outside - inside) > 1).any():
-        middle = inside + np.trunc((outside - inside) / 2)
-        held = holds(middle) | (middle == inside)
-        inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
+    while some(abs(outside - inside) > 1):
+        middle = (inside + outside) // 2
+        held = where(abs(outside - inside) > 1, holds(middle), middle == inside)
+        inside, outside = where(held, middle, inside), where(held, outside, middle)
     return inside
 
 

@@ -1,8 +1,6 @@
 """The posterior of the signal, given a count over a known background."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -120,10 +118,9 @@ def _closed_form(
     return None if background.any() else TruncatedGamma(count + 1 + prior, background, efficiency)
 
 
-def _by_quadrature(
-    count: float, background: float, efficiency: float, prior: float | Callable[[Any], Any]
-) -> Density:
+def _by_quadrature(count: float, background: float, efficiency: float, prior: Prior) -> Density:
     """The posterior for any power law or user's prior."""
+    assert not isinstance(prior, str)
     best = max(count, background)
 
     def log_posterior(signals: Floats) -> Floats:
@@ -142,21 +139,21 @@ def one_posterior(
     gamma = _closed_form(np.array(count), np.array(background), np.array(efficiency), prior)
     if gamma is not None:
         return gamma
-    assert not isinstance(prior, str)
     return _by_quadrature(count, background, efficiency, prior)
 
 
 def credible_interval(
     count: Floats, background: Floats, efficiency: Floats, prior: Prior, method: str, cl: float
 ) -> tuple[Floats, Floats]:
-    """The ends on the signal, for flat arrays of one length."""
-    if (gamma := _closed_form(count, background, efficiency, prior)) is not None:
-        return gamma.ends(method, cl)
-    assert not isinstance(prior, str)
-    cases = zip(count, background, efficiency, strict=True)
-    ends = [credible_ends(_by_quadrature(n, b, e, prior), method, cl) for n, b, e in cases]
-    lower, upper = np.reshape(ends, (-1, 2)).T
-    return lower, upper
+    """The ends on the signal, for arrays of one shape."""
+    counts, backgrounds, efficiencies = map(np.ravel, (count, background, efficiency))
+    if (gamma := _closed_form(counts, backgrounds, efficiencies, prior)) is not None:
+        lower, upper = gamma.ends(method, cl)
+    else:
+        cases = zip(counts, backgrounds, efficiencies, strict=True)
+        ends = [credible_ends(_by_quadrature(n, b, e, prior), method, cl) for n, b, e in cases]
+        lower, upper = np.reshape(ends, (-1, 2)).T
+    return lower.reshape(count.shape), upper.reshape(count.shape)
 
 
 def _hazard(shape: Floats, mean: Floats) -> Floats:

@@ -71,16 +71,8 @@ def interval(
         arrays["uniform"], options = _random_numbers(uniform, seed, inputs.common_shape(arrays))
     elif uniform is not None or seed is not None:
         raise InputError(f"uniform and seed apply to the randomized methods, not to {method!r}")
-    shape = inputs.common_shape(arrays)
-    counts, *others = arrays.values()
-    if counts.size > 1 and not any(other.ndim for other in others):
-        counts, where = distinct_counts(counts)
-    else:
-        where = np.arange(np.prod(shape, dtype=int)).reshape(shape)
-    lower, upper, empty = chosen.ends(*map(np.ravel, np.broadcast_arrays(counts, *others)))
-    return interval_of(
-        lower[where], upper[where], empty=empty[where], cl=chosen.cl, method=method, options=options
-    )
+    lower, upper, empty = _ends(chosen, arrays)
+    return interval_of(lower, upper, empty=empty, cl=chosen.cl, method=method, options=options)
 
 
 def confidence_set(
@@ -139,6 +131,18 @@ def one_experiment(background: float, efficiency: float) -> tuple[float, float]:
         ),
         inputs.single("efficiency", inputs.positive("efficiency", efficiency)),
     )
+
+
+def _ends(method: Method, arrays: dict[str, Floats]) -> tuple[Values, ...]:
+    """Lower, upper and empty, by the quickest route for the shapes of the ``arrays``."""
+    counts, *others = arrays.values()
+    if any(other.ndim for other in others):
+        inputs.common_shape(arrays)
+        return method.ends(*np.broadcast_arrays(counts, *others))
+    if counts.ndim == 0:
+        return method.ends(*(array[()] for array in arrays.values()))
+    distinct, where = distinct_counts(counts)
+    return tuple(column[where] for column in method.ends(*np.broadcast_arrays(distinct, *others)))
 
 
 def _random_numbers(

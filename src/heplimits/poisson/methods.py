@@ -74,7 +74,7 @@ class Method:
     def ends(
         self, count: Floats, background: Floats, efficiency: Floats, uniform: Floats | None = None
     ) -> tuple[Floats, Floats, Flags]:
-        """The lower and upper end on the signal, and whether it is empty, for flat arrays."""
+        """The lower and upper end on the signal, and whether it is empty. All have one shape."""
         if self.name == "cls" or self.name in CREDIBLE_METHODS:
             # P(N <= n | s + b) / P(N <= n | b) is also the flat prior's posterior above s.
             kind = "bayes-upper" if self.name == "cls" else self.name

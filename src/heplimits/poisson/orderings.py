@@ -12,19 +12,22 @@ Both orderings rank a count k at the total mean m by ``k ln m - h(k)``, with h c
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import special
 
 from heplimits.arrays import Flags, Floats
+from heplimits.onedim.elementwise import larger, some, where
 from heplimits.onedim.search import find_root, last_integer
 from heplimits.poisson.tails import at_least, at_most, log_ratio
+
+# A count has no swap with itself. That 0 / 0 arises in arrays, but is never used.
+_quietly = np.errstate(divide="ignore", invalid="ignore")
 
 
 @dataclass(frozen=True)
 class Ordering(ABC):
-    """The construction for arrays of observed counts and backgrounds, both flat."""
+    """The construction for counts and backgrounds: two arrays of one shape, or numpy scalars."""
 
     count: Floats
     background: Floats
@@ -38,24 +41,32 @@ class Ordering(ABC):
     def _floor(self) -> Floats:
         """The lowest total mean, where the stretch of the rival 0 starts."""
 
+    @_quietly
     def ends(self) -> tuple[Floats, Floats]:
         """The lowest and highest total mean that accept the count."""
         return self._end(self._last_rival(-1), -1), self._end(self._last_rival(+1), +1)
 
+    @_quietly
     def pieces(self) -> Floats:
         """Rows (start, end) of the total means that accept the count. For one count only."""
         count, floor = self.count.item(), self._floor().item()
+        # No gap can open while the count's own upper tail is enough to accept it.
+        safe = last_integer(
+            lambda rival: at_least(count, self._edge(rival - 1)) > 1 - self.cl,
+            self.count,
+            np.full_like(self.count, -1),
+        )
+        whole = np.column_stack([self._edge(safe - 1), self._edge(self.count + 1)])
+        below = np.arange(self._last_rival(-1).item(), safe.item())
         # Rivals below the floor have stretches of no length.
         above = np.arange(max(count + 1, np.floor(floor)), self._last_rival(+1).item() + 1)
-        below = np.arange(self._last_rival(-1).item(), count)
-        unrivalled = np.column_stack([self.swap(self.count - 1), self.swap(self.count + 1)])
-        parts = [self._accepted_parts(below, -1), unrivalled, self._accepted_parts(above, +1)]
+        parts = [self._accepted_parts(below, -1), whole, self._accepted_parts(above, +1)]
         return _merged(np.concatenate(parts))
 
-    def swap(self, rival: Floats) -> Floats:
-        """The total mean at which ``rival`` overtakes the count; the floor for a rival of -1."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(rival < 0, self._floor(), self._swap(rival))
+    def _edge(self, rival: Floats) -> Floats:
+        """Where the stretch of ``rival`` starts, seen from the count; the floor for -1."""
+        edge: Floats = where(rival < 0, self._floor(), self._swap(rival))
+        return edge
 
     def _margin(self, rival: Floats, side: int, mean: Floats) -> Floats:
         """The p-value less 1 - cl, at a ``mean`` in the stretch of ``rival``."""
@@ -66,38 +77,38 @@ class Ordering(ABC):
         """The farthest rival, below or above the count, with an accepted mean in its stretch."""
 
         def accepted(rival: Floats) -> Flags:
-            edges = self.swap(np.stack([rival, rival + side]))
-            return np.asarray((self._margin(rival, side, edges) > 0).any(axis=0))
+            held = self._margin(rival, side, self._edge(rival + side)) > 0
+            if some(~held):
+                held |= self._margin(rival, side, self._edge(rival)) > 0
+            return held
 
-        centre = np.ceil(np.maximum(self.count, self._floor()) if side > 0 else self.count)
-        reach = np.ceil(4 * np.sqrt(centre) + 12)
+        centre = (larger(self.count, self._floor()) if side > 0 else self.count) // 1
+        reach = (4 * centre**0.5 + 8) // 1
         while True:
-            beyond = np.maximum(centre + side * reach, -1)
-            short = (beyond >= 0) & accepted(beyond)
-            if not short.any():
+            beyond = larger(centre + side * reach, -1.0)
+            short = beyond >= 0
+            if not some(short) or not some(short := short & accepted(beyond)):
                 return last_integer(accepted, self.count, beyond)
-            reach = np.where(short, 2 * reach, reach)
+            reach = where(short, 2 * reach, reach)
 
     def _end(self, rival: Floats, side: int) -> Floats:
         """The outermost accepted mean in the stretch of ``rival``."""
-        end = self.swap(rival + side)
-        cut = self._margin(rival, side, end) <= 0
-        part, rivals = self._part(cut), rival[cut]
-        end[cut] = find_root(lambda m: part._margin(rivals, side, m), part.swap(rivals), end[cut])
-        return end
+        end = self._edge(rival + side)
+        cut = (self._margin(rival, side, end) <= 0) & (rival != self.count)
+        if not some(cut):
+            return end
+        start = where(cut, self._edge(rival), end)
+        return find_root(lambda mean: self._margin(rival, side, mean), start, end)
 
     def _accepted_parts(self, rivals: Floats, side: int) -> Floats:
         """Rows (start, end): what is accepted on either side of the minimum in each stretch."""
-        edges = np.sort([self.swap(rivals), self.swap(rivals + side)], axis=0)
+        edges = np.sort([self._edge(rivals), self._edge(rivals + side)], axis=0)
         neighbours = (self.count, rivals) if side > 0 else (rivals - 1, self.count - 1)
         lowest = np.clip(_equally_probable(*neighbours), edges[0], edges[1])
         inner = find_root(lambda mean: self._margin(rivals, side, mean), edges, lowest)
         inner = np.where(self._margin(rivals, side, lowest) > 0, lowest, inner)
         accepted = self._margin(rivals, side, edges) > 0
         return np.sort(np.column_stack([edges[accepted], inner[accepted]]), axis=1)
-
-    def _part(self, chosen: Flags) -> Self:
-        return type(self)(self.count[chosen], self.background[chosen], self.cl)
 
 
 class ByProbability(Ordering):
@@ -107,23 +118,19 @@ class ByProbability(Ordering):
         return _equally_probable(self.count, rival)
 
     def _floor(self) -> Floats:
-        return np.zeros_like(self.count)
+        return 0 * self.count
 
 
 class ByLikelihoodRatio(Ordering):
     """Feldman and Cousins' ordering: h(k) = k ln m - m at the best mean, m = max(k, background)."""
 
     def _swap(self, rival: Floats) -> Floats:
-        # Measuring h from a mean near the answer avoids cancellation at large counts.
-        own_best = np.maximum(self.count, self.background)
-        origin = np.maximum(own_best, 1.0)
-        rise = log_ratio(rival, np.maximum(rival, self.background), origin)
-        rise -= log_ratio(self.count, own_best, origin)
-        return origin * np.exp(rise / (rival - self.count))
+        return _equal_ratio(self.count, rival, self.background)
 
     def _floor(self) -> Floats:
         return self.background
 
+    @_quietly
     def monotonic_ends(self) -> tuple[Floats, Floats]:
         """As :meth:`ends`, with the upper end on the signal the highest for any larger background.
 
@@ -132,21 +139,32 @@ class ByLikelihoodRatio(Ordering):
         """
         rival = self._last_rival(+1)
         upper = self._end(rival, +1)
-        rival = rival + (upper == self.swap(rival + 1))
+        rival = where(upper == self._edge(rival + 1), rival + 1, rival)
 
         def far_edge(background: Floats) -> Floats:
-            return type(self)(self.count, background, self.cl).swap(rival + 1)
+            return _equal_ratio(self.count, rival + 1, background)
 
         def margin(background: Floats) -> Floats:
             return self._margin(rival, +1, far_edge(background))
 
         # The edge rests until the background passes the count, and is gone past the rival.
-        least = np.maximum(self.background, self.count)
-        most = np.maximum(rival + 1, least)
-        most = np.where(margin(most) > 0, most, least)
-        jump = find_root(margin, least, most, tolerance=1e-13)
-        peak = np.where(most > least, far_edge(jump) - jump, 0.0)
-        return self._end(self._last_rival(-1), -1), np.maximum(upper, self.background + peak)
+        least = larger(self.background, self.count)
+        most = larger(rival + 1, least)
+        jumps = (far_edge(least) - least > upper - self.background) & (margin(most) > 0)
+        if some(jumps):
+            jump = find_root(margin, least, where(jumps, most, least), tolerance=1e-11)
+            upper = larger(upper, self.background + where(jumps, far_edge(jump) - jump, 0.0))
+        return self._end(self._last_rival(-1), -1), upper
+
+
+def _equal_ratio(count: Floats, other: Floats, background: Floats) -> Floats:
+    """The mean at which two counts have the same likelihood ratio."""
+    # Measuring h from the count's own best mean avoids cancellation at large counts.
+    own_best = larger(count, background)
+    origin = larger(own_best, 1.0)
+    rise = log_ratio(other, larger(other, background), origin) + (own_best - origin)
+    mean: Floats = origin * np.exp(rise / (other - count))
+    return mean
 
 
 def _equally_probable(count: Floats, other: Floats) -> Floats:

@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from heplimits.arrays import Floats
+from heplimits.onedim.elementwise import some, where
+
+Numbers = Floats | float
 
 MOST_EVENTS = 1e9
 """The largest count or mean for which intervals are computed."""
@@ -21,27 +24,30 @@ MOST_EVENTS = 1e9
 _SADDLE_POINT_FROM = 1e5
 _SERIES_FROM = 1e4
 _SERIES_SIGMAS = 9.0
+_VANISHING = 1e-290  # dividing by less could overflow
 
 
-def at_most(count: ArrayLike, mean: ArrayLike) -> Floats:
+def at_most(count: Numbers, mean: Numbers) -> Floats:
     """P(N <= count), which is 0 for a count of -1."""
-    shape = np.add(count, 1.0)
-    return np.where(shape > 0, _gamma_tail(shape, mean, special.gammaincc, -1.0), 0.0)
+    tail: Floats = where(count < 0, 0.0, _gamma_tail(count + 1, mean, special.gammaincc, -1.0))
+    return tail
 
 
-def at_least(count: ArrayLike, mean: ArrayLike) -> Floats:
+def at_least(count: Numbers, mean: Numbers) -> Floats:
     """P(N >= count)."""
-    shape = np.asarray(count, float)
-    return np.where(shape > 0, _gamma_tail(shape, mean, special.gammainc, 1.0), 1.0)
+    tail: Floats = where(count > 0, _gamma_tail(count, mean, special.gammainc, 1.0), 1.0)
+    return tail
 
 
-def log_ratio(count: ArrayLike, mean: ArrayLike, reference: ArrayLike) -> Floats:
-    """ln P(count | mean) - ln P(count | reference), without cancellation."""
-    counts, means, base = (np.asarray(item, float) for item in (count, mean, reference))
-    excess, unit = means - base, np.where(base > 0, base, 1.0)
-    with np.errstate(over="ignore"):
-        near, far = special.xlog1py(counts, excess / unit), special.xlogy(counts, means / unit)
-    return np.asarray(np.where(abs(excess) < unit / 2, near, far) - excess)
+def log_ratio(count: Numbers, mean: Numbers, reference: Numbers) -> Floats:
+    """ln P(count | mean) - ln P(count | reference), without cancellation.
+
+    A reference of zero goes with a count of zero.
+    """
+    excess, unit = mean - reference, where(reference > _VANISHING, reference, 1.0)
+    near, far = special.xlog1py(count, excess / unit), special.xlogy(count, mean / unit)
+    ratio: Floats = where(abs(excess) < unit / 2, near, far) - excess
+    return ratio
 
 
 def log_probability(count: ArrayLike, mean: ArrayLike) -> Floats:
@@ -73,17 +79,16 @@ def gamma_above(shape: ArrayLike, probability: ArrayLike) -> Floats:
     return _gamma_quantile(shape, probability, special.gammainccinv, -1.0)
 
 
-def _gamma_tail(shape: Floats, mean: ArrayLike, tail: Callable[..., Floats], sign: float) -> Floats:
-    means = np.asarray(mean, float)
-    if not (shape > _SADDLE_POINT_FROM).any():
-        return tail(shape, means)
+def _gamma_tail(shape: Numbers, mean: Numbers, tail: Callable[..., Floats], sign: float) -> Floats:
+    if not some(shape > _SADDLE_POINT_FROM):
+        return tail(shape, mean)
     with np.errstate(all="ignore"):
-        pull = (means - shape) / np.sqrt(shape)
-        far = (shape > _SADDLE_POINT_FROM) & (abs(pull) > 4) & (means > 0)
+        pull = (mean - shape) / np.sqrt(shape)
+        far = (shape > _SADDLE_POINT_FROM) & (abs(pull) > 4) & (mean > 0)
         # Barndorff-Nielsen's r*, whose relative error falls as shape^(-3/2).
-        root = np.sign(pull) * np.sqrt(-2 * log_ratio(shape, means, shape))
+        root = np.sign(pull) * np.sqrt(-2 * log_ratio(shape, mean, shape))
         sigmas = root + np.log(pull / root) / root
-    return np.where(far, special.ndtr(sign * sigmas), tail(shape, np.where(far, 0.0, means)))
+    return np.where(far, special.ndtr(sign * sigmas), tail(shape, np.where(far, 0.0, mean)))
 
 
 def _gamma_quantile(
