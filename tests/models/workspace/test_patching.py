@@ -80,6 +80,11 @@ def test_the_whole_workspace_can_be_replaced(op):
     ("patch", "message"),
     [
         ([{"op": "remove", "path": "/channels/5"}], "operation 0 .*/channels/5.* no such place"),
+        ([{"op": "add", "path": "/channels/3", "value": 1}], "no such place"),
+        ([{"op": "replace", "path": "/channels/-", "value": 1}], "no such place"),
+        ([{"op": "replace", "path": "/other", "value": 1}], "no such place"),
+        ([{"op": "remove", "path": "/channels/-1"}], "no such place"),
+        ([{"op": "move", "from": "/channels", "path": "/channels/0"}], "no such place"),
         ([{"op": "test", "path": "/version", "value": 1}], "does not hold that value"),
         ([{"op": "add", "path": "/a"}], "needs the key 'value'"),
         ([{"op": "move", "path": "/a"}], "needs the key 'from'"),

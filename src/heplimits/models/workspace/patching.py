@@ -1,11 +1,14 @@
-"""JSON patches (RFC 6902), applied to records without copying what they leave alone."""
+"""JSON patches (RFC 6902), applied to records without copying what they leave alone.
+
+The jsonpatch library needs plain JSON and copies every value that it adds, which would cost more
+than all the other work on a point of a signal grid. The tests compare with it.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import jsonpatch
-import jsonpointer
 import msgspec
+from jsonpointer import JsonPointer, JsonPointerException
 from msgspec import UNSET, UnsetType
 
 from heplimits.errors import InputError
@@ -13,14 +16,8 @@ from heplimits.models.workspace import sizes
 from heplimits.models.workspace.documents import to_record
 from heplimits.models.workspace.records import Record, Workspace
 
-_FAILURES = (
-    jsonpatch.JsonPatchException,
-    jsonpointer.JsonPointerException,
-    LookupError,
-    TypeError,
-    ValueError,
-    OverflowError,
-)
+_ROOT = "root"
+_NO_SUCH_PLACE = "the workspace has no such place; was the patch made for another file?"
 
 
 class Operation(msgspec.Struct, frozen=True):
@@ -51,68 +48,69 @@ def apply_patch(workspace: Workspace, operations: Sequence[Operation], label: st
     for number, operation in enumerate(operations):
         try:
             draft.apply(operation)
-        except (*_FAILURES, RecursionError) as error:
+        except (JsonPointerException, LookupError, TypeError, ValueError) as error:
             step = f"operation {number} ({operation.op} at {operation.path!r:.200})"
-            raise InputError(f"{label}, {step}: {_cause(error)}") from error
-    return to_record(draft.root, Workspace, f"the workspace after {label}")
-
-
-def _cause(error: Exception) -> str:
-    """The library's own messages quote the whole document."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, RecursionError):
-        return "its value is nested too deeply"
-    if isinstance(error, jsonpatch.JsonPatchTestFailed):
-        return "the workspace does not hold that value"
-    return "the workspace has no such place; was the patch made for another file?"
+            cause = error if isinstance(error, InputError) else _NO_SUCH_PLACE
+            raise InputError(f"{label}, {step}: {cause}") from error
+    return to_record(draft.holder.get(_ROOT), Workspace, f"the workspace after {label}")
 
 
 class _Draft:
     """A tree of records, in which those on the way to a change become dicts and lists."""
 
-    def __init__(self, root: Any) -> None:
-        self.root = root
+    def __init__(self, workspace: Workspace) -> None:
+        # With a container above it, the root is a place like any other.
+        self.holder: dict[str, Any] = {_ROOT: workspace}
         self._writable: dict[int, Any] = {}
         self._copied_bytes = 0
 
     def apply(self, operation: Operation) -> None:
-        op, path, value = operation.op, operation.path, operation.value
+        op, path, origin = operation.op, operation.path, str(operation.origin)
         if op == "test":
-            found = self._copy_of(path)
-            jsonpatch.apply_patch(found, [{"op": op, "path": "", "value": value}], in_place=True)
+            if self._copy_of(path) != operation.value:
+                raise InputError("the workspace does not hold that value")
             return
-        if op in ("move", "copy"):
-            # In two steps, since the removal can change which records lie along the path.
-            value = self._copy_of(str(operation.origin))
-            if op == "move":
-                self._change("remove", str(operation.origin), None)
-            op = "add"
-        self._change(op, path, value)
+        value = self._copy_of(origin) if op in ("move", "copy") else operation.value
+        if op in ("move", "remove", "replace"):
+            container, key = self._locate(origin if op == "move" else path)
+            del container[key]
+        if op != "remove":
+            self._add(path, value)
 
-    def _change(self, op: str, path: str, value: Any) -> None:
-        self._open(path)
-        step = {"op": op, "path": path, "value": value}
-        self.root = jsonpatch.apply_patch(self.root, [step], in_place=True)
+    def _add(self, path: str, value: Any) -> None:
+        container, key = self._locate(path)
+        if isinstance(container, dict):
+            container[key] = value
+        elif key <= len(container):
+            container.insert(key, value)
+        else:
+            raise IndexError(key)
 
     def _copy_of(self, path: str) -> Any:
-        self._open(path)
-        packed = msgspec.msgpack.encode(jsonpointer.resolve_pointer(self.root, path))
-        self._copied_bytes += len(packed)
-        sizes.check_size(self._copied_bytes, sizes.MOST_COPIED_BYTES, "bytes copied")
-        return msgspec.msgpack.decode(packed)
+        """The value at ``path`` as plain JSON. Unlike JSON text, MessagePack keeps a NaN."""
+        container, key = self._locate(path)
+        try:
+            packed = msgspec.msgpack.encode(container[key])
+            self._copied_bytes += len(packed)
+            sizes.check_size(self._copied_bytes, sizes.MOST_COPIED_BYTES, "bytes copied")
+            return msgspec.msgpack.decode(packed)
+        except (RecursionError, OverflowError) as error:
+            raise InputError("its value is too large or nested too deeply") from error
 
-    def _open(self, path: str) -> None:
-        """Make every container above the end of ``path`` safe to write to."""
-        pointer = jsonpointer.JsonPointer(path)
-        sizes.check_size(len(pointer.parts), sizes.MOST_LEVELS, "levels of nesting")
-        node = self.root = self._own(self.root)
-        for part in pointer.parts[:-1]:
-            key = pointer.get_part(node, part)
-            child = node[key] = self._own(node[key])
-            node = child
+    def _locate(self, path: str) -> tuple[Any, Any]:
+        """The container that ``path`` ends in, made safe to write to, and the key within it."""
+        parts = JsonPointer(path).parts
+        sizes.check_size(len(parts), sizes.MOST_LEVELS, "levels of nesting")
+        container: Any = self.holder
+        key: Any = _ROOT
+        for part in parts:
+            child = container[key] = self._own(container[key])
+            at_end = part == "-" and isinstance(child, list)
+            container, key = child, len(child) if at_end else JsonPointer.get_part(child, part)
+        return container, key
 
     def _own(self, node: Any) -> Any:
+        """A container that nothing else shares: a shallow copy, unless ``node`` is one already."""
         if id(node) in self._writable:
             return node
         if isinstance(node, Record):
@@ -121,8 +119,8 @@ class _Draft:
             node = dict(node)
         elif isinstance(node, list | tuple):
             node = list(node)
-        elif node is not self.root:
-            raise LookupError
+        else:
+            raise TypeError("a number or a string has no members")
         self._writable[id(node)] = node
         return node
 
