@@ -4,4 +4,14 @@ from . import poisson as poisson
 from .errors import ComputationError as ComputationError
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .inference.fit import fit as fit
+from .inference.fit import minuit as minuit
+from .inference.hypotests import cls as cls
+from .inference.hypotests import interval as interval
+from .inference.hypotests import significance as significance
+from .inference.hypotests import upper_limit as upper_limit
+from .inference.scan import scan as scan
 from .levels import ONE_SIGMA as ONE_SIGMA
+from .models.base import Model as Model
+from .models.histfactory.loading import counting as counting
+from .models.histfactory.loading import load as load

@@ -1,0 +1,22 @@
+"""``heplimits interval``."""
+
+from typing import Any
+
+import click
+
+import heplimits as hl
+from heplimits.cli.options import level_option, model_options
+from heplimits.cli.output import shows_result
+from heplimits.results.base import Result
+
+
+@click.command("interval")
+@shows_result
+@model_options
+@click.option("--method", default="profile", show_default=True)
+@click.option("--parameter", metavar="NAME", help="The parameter; by default the POI.")
+@level_option(hl.ONE_SIGMA)
+@click.option("--calculator", default="auto", show_default=True, help="Or asymptotic.")
+def command(model: "hl.Model", **options: Any) -> Result:
+    """A two-sided interval on one parameter."""
+    return hl.interval(model, **options)

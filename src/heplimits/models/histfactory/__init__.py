@@ -1,0 +1,1 @@
+"""HistFactory models: a flattened workspace, evaluated by compiled kernels."""
