@@ -57,7 +57,7 @@ def _root(cells: np.ndarray, options: Options) -> list[Contender]:
 
 
 def _against_root(
-    case: str, ours: Callable[[], np.ndarray], cells: np.ndarray, options: Options
+    case: str, ours: Callable[[], object], cells: np.ndarray, options: Options
 ) -> Comparison:
     contender = Contender("heplimits", lambda: ours)
     return Comparison(case, contender, _root(cells, options), rtol=0, atol=2 * _ROOT_STEP)
@@ -65,11 +65,11 @@ def _against_root(
 
 def _single(count: int, background: float, options: Options) -> Comparison:
     cells = np.array([[0.9, count, background]])
-    compared = _comparable(cells)
+    compared = _comparable(cells).item()
 
-    def ours() -> np.ndarray:
+    def ours() -> list[float] | None:
         found = hl.poisson.interval(count, background=background, cl=0.9)
-        return np.array([[found.lower, found.upper]])[compared]
+        return [found.lower, found.upper] if compared else None
 
     return _against_root(f"{count} events over {background:g}", ours, cells, options)
 

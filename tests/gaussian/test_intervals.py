@@ -84,6 +84,12 @@ def test_a_users_prior_is_a_function_of_the_mean():
     assert (found.lower, found.upper) == pytest.approx(102 + np.array([-1, 1]) / np.sqrt(2))
 
 
+def test_a_users_prior_may_have_a_pole_on_the_boundary():
+    options = {"method": "bayes-upper", "boundary": 1}
+    found = interval(2, prior=lambda mean: (mean - 1) ** -0.5, **options)
+    assert found.upper == pytest.approx(interval(2, prior=-0.5, **options).upper)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_intervals_shift_and_scale(method):
     pulls = np.array([[-1e7, -40, -1], [0, 1.2, 1e7]])

@@ -68,6 +68,15 @@ def test_a_rule_of_ones_own():
     assert (found.cl, found.method) == (0.5, "user-defined")
 
 
+def test_a_rule_written_for_one_count_at_a_time():
+    def flip_flopping(count):
+        return interval(count, background=3, method="central" if count > 8 else "upper")
+
+    # Above 8 counts the interval starts above 1.5, and below 2 it ends short of it.
+    expected = stats.poisson.pmf(np.arange(2, 9), 4.5).sum()
+    assert coverage(1.5, background=3, method=flip_flopping).coverage == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("rule", "message"), [(lambda n: n, "must return"), (lambda n: (n * np.nan, n), "NaN")]
 )

@@ -147,6 +147,8 @@ def test_arrays_give_what_scalars_give_and_efficiency_divides(method):
         (1, {"background": -0.1}, "background must be zero or more"),
         (1, {"efficiency": 0}, "efficiency must be positive"),
         (1, {"cl": 90}, "cl is a probability"),
+        (1, {"cl": 1e-18}, "cl must be at least"),
+        (1, {"efficiency": 1e-320}, "efficiency must be at least"),
         (1, {"cl": 0}, "cl is a probability"),
         (1, {"method": "feldman"}, "feldman-cousins"),
         ([1, 2], {"background": [1, 2, 3]}, "do not broadcast"),

@@ -110,6 +110,13 @@ def test_large_counts_tend_to_the_gaussian_interval(background, cl):
     assert found.upper / sigma == pytest.approx(gaussian.upper, abs=40 / sigma)
 
 
+@pytest.mark.parametrize("excess", [-9e8, 0, 30_000, 45_000])
+def test_the_set_over_a_huge_background_spans_the_raw_interval(excess):
+    found = hl.poisson.confidence_set(9e8 + excess, background=9e8)
+    hull = hl.poisson.interval(9e8 + excess, background=9e8, method=RAW)
+    assert (found.lower, found.upper) == pytest.approx((hull.lower, hull.upper))
+
+
 def test_no_events_over_a_huge_background():
     # The rivals are then all counts above background + sqrt(2 * signal * background).
     limit = stats.norm.ppf(0.9) ** 2 / 2

@@ -12,10 +12,10 @@ from heplimits.distribution.family import Family
 from heplimits.distribution.likelihood import Likelihood, log_ratio
 from heplimits.distribution.outcomes import Outcomes
 from heplimits.errors import InputError, check_choice
-from heplimits.levels import ONE_SIGMA, check_level
+from heplimits.levels import ONE_SIGMA
 from heplimits.onedim import inputs
 from heplimits.onedim.credible import CREDIBLE_METHODS
-from heplimits.onedim.levels import level_and_delta
+from heplimits.onedim.levels import level_and_delta, usable_level
 from heplimits.onedim.results import ConfidenceSet, Coverage, set_of, unwrapped
 
 METHODS = (*neyman.ORDERINGS, "profile", *CREDIBLE_METHODS)
@@ -92,7 +92,7 @@ def calibrated_ratio(family: Family, theta: float, *, cl: float = ONE_SIGMA) -> 
     """
     _check_family(family)
     truth = inputs.single("theta", _within_bounds(family, "theta", theta))
-    cutoff = Outcomes(family, truth).cutoff(partial(log_ratio, family, truth), check_level(cl))
+    cutoff = Outcomes(family, truth).cutoff(partial(log_ratio, family, truth), usable_level(cl))
     return math.exp(min(cutoff, 0.0))
 
 
@@ -120,7 +120,7 @@ def _checked(
     inputs.require("ratio", given, given < 1, "below 1")
     fall = -math.log(inputs.single("ratio", given))
     # A calibrated ratio has the level that it was calibrated for, not that of a Gaussian.
-    return math.erf(math.sqrt(fall)) if cl is None else check_level(cl), fall
+    return math.erf(math.sqrt(fall)) if cl is None else usable_level(cl), fall
 
 
 def _check_family(family: object) -> None:

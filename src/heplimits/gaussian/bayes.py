@@ -45,7 +45,8 @@ def by_quadrature(value: float, sigma: float, boundary: float, prior: Prior) -> 
 def _log_weight(prior: float | Callable[[Any], Any], boundary: float) -> Callable[[Floats], Floats]:
     """A user's prior is a function of the mean, and a power law one of the distance."""
     if callable(prior):
-        return lambda distance: log_prior(prior, boundary + distance)
+        inside = np.nextafter(boundary, np.inf)  # the prior may have a pole on the boundary
+        return lambda distance: log_prior(prior, np.maximum(boundary + distance, inside))
     if prior <= -1:
         raise InputError(
             f"a prior with the power {prior:g} gives a posterior that cannot be normalised at the "

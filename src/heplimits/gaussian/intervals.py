@@ -8,7 +8,7 @@ from heplimits.arrays import Floats
 from heplimits.errors import check_choice
 from heplimits.gaussian import bayes
 from heplimits.gaussian.unified import unified_ends
-from heplimits.levels import ONE_SIGMA, check_level
+from heplimits.levels import ONE_SIGMA
 from heplimits.onedim import inputs
 from heplimits.onedim.credible import (
     CREDIBLE_METHODS,
@@ -18,7 +18,7 @@ from heplimits.onedim.credible import (
     drawn,
     prior_options,
 )
-from heplimits.onedim.levels import sigmas
+from heplimits.onedim.levels import sigmas, usable_level
 from heplimits.onedim.results import Coverage, Interval, Posterior, interval_of, unwrapped
 from heplimits.onedim.search import find_root
 
@@ -50,7 +50,7 @@ def interval(
     Arrays broadcast. The level is one sigma by default, for every method.
     """
     check_choice("method", method, METHODS)
-    cl, prior = check_level(cl), check_prior(prior, method, bayes.NAMED_PRIORS)
+    cl, prior = usable_level(cl), check_prior(prior, method, bayes.NAMED_PRIORS)
     values, widths, floors = _measurements("value", value, sigma, boundary)
     if method == "central":
         half = sigmas(cl) * widths
@@ -115,7 +115,7 @@ def coverage(
     first, last = np.select([passed, unreached], [-reach, reach], crossings)
     covered = np.maximum(ndtr(last) - ndtr(first), 0.0)
     return Coverage(
-        values=unwrapped(truth), coverage=unwrapped(covered), cl=check_level(cl), method=method
+        values=unwrapped(truth), coverage=unwrapped(covered), cl=usable_level(cl), method=method
     )
 
 

@@ -6,9 +6,9 @@ from scipy import special
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
-from heplimits.levels import ONE_SIGMA, check_level
+from heplimits.levels import ONE_SIGMA
 from heplimits.onedim import inputs
-from heplimits.onedim.levels import sigmas
+from heplimits.onedim.levels import sigmas, usable_level
 from heplimits.onedim.results import Interval, interval_of
 
 
@@ -21,7 +21,7 @@ def mean_interval(
     m +- t s / sqrt(n), where s^2 = sum((x - m)^2) / (n - 1) and t is Student's with n - 1 degrees
     of freedom: Biometrika 6 (1908) 1.
     """
-    cl = check_level(cl)
+    cl = usable_level(cl)
     size, mean, scatter = _summarised(sample, spread_needed=sigma is None)
     if sigma is None:
         half = -special.stdtrit(size - 1, (1 - cl) / 2) * np.sqrt(scatter / (size - 1) / size)
@@ -35,7 +35,7 @@ def sigma_interval(sample: ArrayLike, *, cl: float = ONE_SIGMA) -> Interval:
 
     The pivot sum((x - m)^2) / sigma^2 is chi-square with n - 1 degrees of freedom.
     """
-    cl = check_level(cl)
+    cl = usable_level(cl)
     size, _, scatter = _summarised(sample, spread_needed=True)
     shape, tail = (size - 1) / 2, (1 - cl) / 2
     highest, lowest = 2 * special.gammainccinv(shape, tail), 2 * special.gammaincinv(shape, tail)
@@ -53,7 +53,7 @@ def goodness_of_fit_interval(
     the test. It covers exactly, but its width shows the quality of the fit, not the precision:
     prefer :func:`mean_interval`.
     """
-    cl = check_level(cl)
+    cl = usable_level(cl)
     size, mean, scatter = _summarised(sample, spread_needed=False)
     room = special.chdtri(size, 1 - cl) * _known_sigma(sigma, mean) ** 2 - scatter
     half = np.sqrt(np.maximum(room, 0.0) / size)

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats
 from heplimits.errors import check_choice
-from heplimits.levels import ONE_SIGMA, check_level
+from heplimits.levels import ONE_SIGMA
 from heplimits.onedim import inputs
-from heplimits.onedim.levels import sigmas, tails_left_out
+from heplimits.onedim.levels import sigmas, tails_left_out, usable_level
 from heplimits.onedim.results import Interval, interval_of
 from heplimits.poisson.bayes import TruncatedGamma
 from heplimits.poisson.classical import tail_ends
@@ -30,7 +30,7 @@ def error_bars(counts: ArrayLike, *, method: str = "garwood", cl: float = ONE_SI
     bar runs from zero to the credible upper limit.
     """
     check_choice("method", method, _BARS)
-    cl = check_level(cl)
+    cl = usable_level(cl)
     values, where = distinct_counts(inputs.whole("counts", counts, most=_MOST_EVENTS))
     lower, upper = _BARS[method](values, cl)
     return interval_of(lower[where], upper[where], cl=cl, method=method)

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 
 from heplimits.arrays import Flags, Floats, Indices
 from heplimits.errors import check_choice
-from heplimits.levels import check_level
 from heplimits.onedim import inputs
+from heplimits.onedim.levels import usable_level
 from heplimits.onedim.results import table_of
 from heplimits.onedim.search import last_integer
-from heplimits.poisson.intervals import one_experiment
+from heplimits.poisson.experiment import one_experiment, true_signals
 from heplimits.poisson.methods import DEFAULT_CL, DEFAULT_METHOD
 from heplimits.poisson.tails import (
-    MOST_EVENTS,
     at_least,
     at_most,
     likely_counts,
@@ -117,7 +116,7 @@ def acceptance(
     ``"upper"``, ``"lower"``, or ``"central"``, which leaves at most (1 - cl) / 2 on each side.
     """
     check_choice("method", method, _SCORES)
-    cl = check_level(cl)
+    cl = usable_level(cl)
     background, efficiency = one_experiment(background, efficiency)
     signal = inputs.single("signal", true_signals("signal", signal, efficiency))
     mean = efficiency * signal + background
@@ -176,14 +175,9 @@ def belt(
         content=content,
         background=background,
         efficiency=efficiency,
-        cl=check_level(cl),
+        cl=usable_level(cl),
         method=method,
     )
-
-
-def true_signals(name: str, signals: ArrayLike, efficiency: float) -> Floats:
-    """Hypothetical signals, checked."""
-    return inputs.non_negative(name, signals, most=MOST_EVENTS / efficiency)
 
 
 def _ranked(score: Floats, probability: Floats, tie: float) -> tuple[Indices, Floats, Floats]:

@@ -6,7 +6,8 @@ from typing import Any
 from heplimits.errors import InputError
 from heplimits.onedim.credible import CREDIBLE_METHODS, Prior
 from heplimits.onedim.results import Interval, interval_text
-from heplimits.poisson.intervals import interval, one_count, one_experiment
+from heplimits.poisson.experiment import one_count, one_experiment
+from heplimits.poisson.intervals import interval
 from heplimits.poisson.methods import DEFAULT_METHOD, METHODS
 from heplimits.results.base import Result
 from heplimits.results.rounding import percent

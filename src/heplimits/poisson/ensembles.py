@@ -9,14 +9,14 @@ from scipy import special
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
-from heplimits.levels import BAND_SIGMAS, check_level
+from heplimits.levels import BAND_SIGMAS
 from heplimits.onedim import inputs
 from heplimits.onedim.credible import Prior
+from heplimits.onedim.levels import usable_level
 from heplimits.onedim.results import Coverage, Interval, Values, interval_of, table_of, unwrapped
-from heplimits.poisson.belts import true_signals
-from heplimits.poisson.intervals import one_experiment
+from heplimits.poisson.experiment import experiments, one_experiment, true_signals
 from heplimits.poisson.methods import DEFAULT_CL, DEFAULT_METHOD, Method
-from heplimits.poisson.tails import MOST_EVENTS, at_least, at_most, likely_counts, likely_range
+from heplimits.poisson.tails import at_least, at_most, likely_counts, likely_range
 from heplimits.results.base import Result
 from heplimits.results.rounding import number, percent
 from heplimits.results.summary import Summary
@@ -105,10 +105,7 @@ def sensitivity(
     Phys. Rev. D 57 (1998) 3873. An empty interval counts as a limit of zero.
     """
     chosen = Method.checked(method, cl, delta, prior)
-    arrays = {
-        "background": inputs.non_negative("background", background, most=MOST_EVENTS),
-        "efficiency": inputs.positive("efficiency", efficiency),
-    }
+    arrays = experiments(background, efficiency)
     shape = inputs.common_shape(arrays)
     rows = [_expected_limits(chosen, *case) for case in np.broadcast(*arrays.values())]
     limits = np.reshape(rows, (*shape, 1 + len(BAND_SIGMAS)))
@@ -142,19 +139,32 @@ def _possible_counts(means: Floats) -> Floats:
 
 
 def _from_rule(rule: Rule, counts: Floats, cl: float | None) -> Interval:
-    found = rule(counts.astype(np.intp))
-    if isinstance(found, Interval):
-        return found
+    whole = counts.astype(np.intp)
     try:
-        lower, upper = (np.broadcast_to(np.asarray(end, float), counts.shape) for end in found)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            "a rule must return (lower, upper), each with a value per count"
-        ) from error
+        answers = [(rule(whole), whole.shape)]
+    except (TypeError, ValueError):  # the rule was written for one count at a time
+        answers = [(rule(count), (1,)) for count in whole.tolist()]
+    lower, upper, empty = np.concatenate([_columns(*answer) for answer in answers], axis=1)
     if (unknown := np.isnan(lower) | np.isnan(upper)).any():
-        raise InputError(f"the rule gives NaN for a count of {counts[unknown][0]:.0f}")
-    level = check_level(DEFAULT_CL if cl is None else cl)
+        raise InputError(f"the rule gives NaN for a count of {whole[unknown][0]}")
+    example = answers[0][0]
+    if isinstance(example, Interval):
+        return interval_of(lower, upper, empty=empty > 0, cl=example.cl, method=example.method)
+    level = usable_level(DEFAULT_CL if cl is None else cl)
     return interval_of(lower, upper, cl=level, method="user-defined")
+
+
+def _columns(answer: Any, shape: tuple[int, ...]) -> list[Floats]:
+    """The lower ends, upper ends and emptiness in what a rule returned."""
+    try:
+        lower, upper, empty = (
+            (answer.lower, answer.upper, answer.empty)
+            if isinstance(answer, Interval)
+            else (*answer, False)
+        )
+        return [np.broadcast_to(np.asarray(item, float), shape) for item in (lower, upper, empty)]
+    except (TypeError, ValueError) as error:
+        raise InputError("a rule must return (lower, upper), with values for each count") from error
 
 
 def _randomized_coverage(mean: float, below: float, above: float) -> float:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError, check_choice
-from heplimits.levels import check_level
 from heplimits.onedim import inputs
 from heplimits.onedim.credible import CREDIBLE_METHODS, Prior, drawn
+from heplimits.onedim.levels import usable_level
 from heplimits.onedim.results import (
     ConfidenceSet,
     Interval,
@@ -21,6 +21,7 @@ from heplimits.onedim.results import (
 )
 from heplimits.poisson import bayes
 from heplimits.poisson.distinct import distinct_counts
+from heplimits.poisson.experiment import experiments, one_count, one_experiment
 from heplimits.poisson.methods import DEFAULT_CL, DEFAULT_METHOD, Method
 from heplimits.poisson.orderings import ByLikelihoodRatio, ByProbability
 from heplimits.poisson.tails import MOST_EVENTS
@@ -63,8 +64,7 @@ def interval(
     chosen = Method.checked(method, cl, delta, prior)
     arrays = {
         "count": inputs.whole("count", count, most=MOST_EVENTS),
-        "background": inputs.non_negative("background", background, most=MOST_EVENTS),
-        "efficiency": inputs.positive("efficiency", efficiency),
+        **experiments(background, efficiency),
     }
     options = chosen.options
     if chosen.randomized:
@@ -88,7 +88,7 @@ def confidence_set(
     ``method`` is ``"feldman-cousins"`` or ``"smallest"``; the other orderings leave no gaps.
     """
     check_choice("method", method, _RANKED)
-    cl = check_level(cl)
+    cl = usable_level(cl)
     background, efficiency = one_experiment(background, efficiency)
     ordering = _RANKED[method](np.array([one_count(count)]), np.array([background]), cl)
     pieces = (ordering.pieces() - background) / efficiency
@@ -116,21 +116,6 @@ def posterior(
         count, background=background, efficiency=efficiency, method=method, cl=cl, prior=prior
     )
     return drawn(bayes.one_posterior(count, background, efficiency, prior), credible, values)
-
-
-def one_count(count: float) -> float:
-    """A single count, checked."""
-    return inputs.single("count", inputs.whole("count", count, most=MOST_EVENTS))
-
-
-def one_experiment(background: float, efficiency: float) -> tuple[float, float]:
-    """A single background and efficiency, checked."""
-    return (
-        inputs.single(
-            "background", inputs.non_negative("background", background, most=MOST_EVENTS)
-        ),
-        inputs.single("efficiency", inputs.positive("efficiency", efficiency)),
-    )
 
 
 def _ends(method: Method, arrays: dict[str, Floats]) -> tuple[Values, ...]:
