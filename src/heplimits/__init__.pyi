@@ -4,6 +4,8 @@ from . import poisson as poisson
 from .errors import ComputationError as ComputationError
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .histograms.reading import histogram as histogram
+from .histograms.record import Histogram as Histogram
 from .inference.fit import fit as fit
 from .inference.fit import minuit as minuit
 from .inference.hypotests import cls as cls
