@@ -1,0 +1,35 @@
+"""The options of commands that draw toys or run long."""
+
+import click
+
+from heplimits.cli.options import combined
+from heplimits.jobs.settings import DEFAULT_PRECISION, DEFAULT_SEED
+
+resource_options = combined(
+    click.option("--workers", type=int, help="Threads to use; by default one to a core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--checkpoint", metavar="FILE", help="Keep finished work here, and resume."),
+    click.option(
+        "--progress/--no-progress",
+        default=None,
+        help="Show a progress bar; by default only on a terminal.",
+    ),
+)
+seed_option = click.option(
+    "--seed", default=DEFAULT_SEED, show_default=True, help="Of the random numbers."
+)
+toys_option = click.option(
+    "--toys", type=int, help="Toys per hypothesis; by default as many as the precision needs."
+)
+precision_option = click.option(
+    "--precision",
+    default=DEFAULT_PRECISION,
+    show_default=True,
+    help="The relative Monte Carlo error to aim for.",
+)
+calculator_option = click.option(
+    "--calculator", default="auto", show_default=True, help="Or asymptotic, exact, toys, hybrid."
+)
+calculator_options = combined(
+    calculator_option, toys_option, precision_option, seed_option, resource_options
+)

@@ -1,0 +1,1 @@
+"""Running long jobs: cores and clusters, seeds, progress and checkpoints."""

@@ -1,0 +1,124 @@
+"""A file of finished tasks' results, from which a killed job resumes.
+
+It holds JSON lines: a header with the format's version and the job's fingerprint, then each
+task's position and result, in order. A job is deterministic, so it resumes by running again and
+taking results from here for as long as they last.
+"""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Generator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heplimits.errors import InputError
+from heplimits.files import PathLike, replacing
+
+FORMAT = {"format": "heplimits checkpoint", "version": 1}
+MISSING = object()
+_LEAST_INTERVAL = 1.0
+_LONGEST_HEADER = 1000
+
+
+class Checkpoint:
+    """Replays the results in a file, then adds new ones. Each save replaces the file whole."""
+
+    def __init__(self, path: PathLike, identity: object) -> None:
+        self._path = Path(path)
+        fingerprint = hashlib.sha256(_encode((version("heplimits"), identity))).hexdigest()
+        self._header = FORMAT | {"job": fingerprint}
+        self._unsaved: list[bytes] = []
+        self._next_save = time.monotonic() + _LEAST_INTERVAL
+        if not self._path.exists() or (self._path.is_file() and not self._path.stat().st_size):
+            with replacing(path) as scratch:
+                scratch.write_bytes(_encode(self._header))
+        self._records = self._read()
+        self._check_header(next(self._records, None))
+
+    def replay(self, position: tuple[int, int]) -> Any:
+        """The next saved result, which must be of the task at ``position``, or `MISSING`."""
+        record = next(self._records, MISSING)
+        if record is MISSING:
+            return MISSING
+        if not isinstance(record, tuple) or len(record) != 2 or record[0] != position:
+            raise self._refusal("holds other tasks than this job has")
+        return record[1]
+
+    def add(self, position: tuple[int, int], result: object) -> None:
+        """Keep a new result, and save if it is time to."""
+        self._unsaved.append(_encode((position, result)))
+        if time.monotonic() > self._next_save:
+            self._save()
+
+    def close(self) -> None:
+        """Save what is left."""
+        self._records.close()
+        if self._unsaved:
+            self._save()
+
+    def _save(self) -> None:
+        start = time.monotonic()
+        unsaved, self._unsaved = self._unsaved, []
+        with replacing(self._path) as scratch:
+            shutil.copyfile(self._path, scratch)
+            with scratch.open("ab") as file:
+                file.writelines(unsaved)
+                file.flush()
+                os.fsync(file.fileno())
+        # However large the file grows, saving takes a few percent of the time.
+        self._next_save = start + max(_LEAST_INTERVAL, 30 * (time.monotonic() - start))
+
+    def _read(self) -> Generator[Any, None, None]:
+        try:
+            with self._path.open("rb") as file:
+                yield json.loads(file.readline(_LONGEST_HEADER))
+                for line in file:
+                    yield _restore(json.loads(line))
+        except OSError as error:
+            raise self._refusal(f"cannot be read ({error.strerror})") from None
+        except (ValueError, TypeError, RecursionError):
+            raise self._refusal("is damaged, or is not a checkpoint") from None
+
+    def _check_header(self, header: object) -> None:
+        if header == self._header:
+            return
+        if not isinstance(header, dict) or header.get("format") != FORMAT["format"]:
+            raise self._refusal("is not a checkpoint")
+        if header.get("version") != FORMAT["version"]:
+            raise self._refusal(f"has format version {header.get('version')!r}, not 1")
+        raise self._refusal("was made for another model, other settings or another release")
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(f"the checkpoint {self._path} {cause}; name another file, or delete it")
+
+
+def _encode(value: object) -> bytes:
+    return json.dumps(value, default=_plain, separators=(",", ":")).encode() + b"\n"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return {"__array__": (value.dtype.str, value.shape, base64.b64encode(value.tobytes()))}
+    if isinstance(value, bytes):
+        return value.decode("ascii")
+    raise TypeError(f"a checkpoint cannot hold a {type(value).__name__}")
+
+
+def _restore(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_restore, value))
+    if not isinstance(value, dict):
+        return value
+    if "__array__" in value:
+        dtype, shape, text = value["__array__"]
+        return np.frombuffer(base64.b64decode(text), dtype).reshape(shape).copy()
+    return {name: _restore(item) for name, item in value.items()}
