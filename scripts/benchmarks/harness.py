@@ -136,7 +136,9 @@ def measure(contender: Contender, options: Options) -> Timing | Failure:
         if failure := receiver.recv():
             return failure
         if not receiver.poll(options.cap + _REPEAT_FOR_SECONDS):
-            return Failure("stopped", None if options.cpu_time else options.cap)
+            # The cap is on the wall clock, so it is no bound on CPU time.
+            bound = None if options.cpu_time else options.cap
+            return Failure(f"stopped after {options.cap:g} s", bound)
         return receiver.recv()
     except EOFError:
         return Failure("crashed")
