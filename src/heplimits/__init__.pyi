@@ -6,6 +6,11 @@ from .errors import Error as Error
 from .errors import InputError as InputError
 from .histograms.reading import histogram as histogram
 from .histograms.record import Histogram as Histogram
+from .inference.diagnostics.breakdown import breakdown as breakdown
+from .inference.diagnostics.correlations import correlations as correlations
+from .inference.diagnostics.impacts import impacts as impacts
+from .inference.diagnostics.inspection import inspect as inspect
+from .inference.diagnostics.pulls import pulls as pulls
 from .inference.fit import fit as fit
 from .inference.fit import minuit as minuit
 from .inference.hypotests import cls as cls
@@ -15,5 +20,6 @@ from .inference.hypotests import upper_limit as upper_limit
 from .inference.scan import scan as scan
 from .levels import ONE_SIGMA as ONE_SIGMA
 from .models.base import Model as Model
+from .models.function import function_model as function_model
 from .models.histfactory.loading import counting as counting
 from .models.histfactory.loading import load as load
