@@ -1,5 +1,6 @@
 from . import distribution as distribution
 from . import gaussian as gaussian
+from . import plot as plot
 from . import poisson as poisson
 from .errors import ComputationError as ComputationError
 from .errors import Error as Error
@@ -17,9 +18,11 @@ from .inference.hypotests import cls as cls
 from .inference.hypotests import interval as interval
 from .inference.hypotests import significance as significance
 from .inference.hypotests import upper_limit as upper_limit
+from .inference.prediction import prediction as prediction
 from .inference.scan import scan as scan
 from .levels import ONE_SIGMA as ONE_SIGMA
 from .models.base import Model as Model
 from .models.function import function_model as function_model
+from .models.histfactory.from_histograms import from_histograms as from_histograms
 from .models.histfactory.loading import counting as counting
 from .models.histfactory.loading import load as load

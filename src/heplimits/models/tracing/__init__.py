@@ -1,0 +1,1 @@
+"""Records the arithmetic of a Python function once, so that compiled code can replay it."""
