@@ -1,6 +1,6 @@
 """What a reader finds, flow bins included, and the checks that make a histogram of it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from heplimits.histograms.record import Histogram, check_bin_count
 
 _LARGEST = 1e100  # Squares of numbers below this do not overflow,
 _NARROWEST = 1e-100  # nor do their ratios to this.
+
+Role = Literal["data", "sample", "shape"]
+"""Bare counts are Poisson counts as data, and exact as a sample. A shape needs no variances."""
 
 
 class Contents(NamedTuple):
@@ -25,11 +28,11 @@ class Contents(NamedTuple):
     """The source was filled with weights, and kept no sum of their squares."""
 
 
-def checked(contents: Contents, *, fold: bool, need_variances: bool) -> Histogram:
+def checked(contents: Contents, *, fold: bool, role: Role) -> Histogram:
     """The histogram of ``contents``, its flow bins dropped or folded into their neighbours."""
     counts = _column(contents.counts, "the counts")
     edges = _edges(contents.edges, len(counts))
-    variances = _variances(contents, counts, need_variances)
+    variances = _variances(contents, counts, role)
     first, stop = int(edges[0] == -np.inf), len(counts) - int(edges[-1] == np.inf)
     if first >= stop:
         raise InputError("there is no bin with two finite edges")
@@ -75,7 +78,7 @@ def _edges(values: ArrayLike, bins: int) -> Floats:
     return edges
 
 
-def _variances(contents: Contents, counts: Floats, needed: bool) -> Floats:
+def _variances(contents: Contents, counts: Floats, role: Role) -> Floats:
     if contents.variances is not None:
         variances = _column(contents.variances, "the variances")
         if len(variances) != len(counts):
@@ -83,13 +86,13 @@ def _variances(contents: Contents, counts: Floats, needed: bool) -> Floats:
         if variances.min() < 0:
             raise InputError(f"the variance of bin {variances.argmin()} is {variances.min():g}")
         return variances
-    if not needed:
-        return np.zeros(len(counts))
-    if contents.lost_weights:
+    if contents.lost_weights and role != "shape":
         raise InputError(
             "the histogram was weighted or scaled, but keeps no variances; fill one with "
-            "Weight storage, or give (counts, edges) if these are plain counts"
+            "Weight storage, or give (counts, edges) to do without them"
         )
+    if role != "data":
+        return np.zeros(len(counts))
     if counts.min() < 0:
         raise InputError(
             f"the count of bin {counts.argmin()} is {counts.min():g}; only a weighted "

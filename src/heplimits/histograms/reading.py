@@ -8,12 +8,12 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from heplimits.errors import InputError, check_choice
-from heplimits.histograms.contents import Contents, checked
+from heplimits.histograms.contents import Contents, Role, checked
 from heplimits.histograms.csv_files import read_csv
 from heplimits.histograms.plottable import is_plottable, read_plottable
 from heplimits.histograms.record import Histogram
 from heplimits.histograms.root_files import read_root
-from heplimits.histograms.windows import within, without
+from heplimits.histograms.windows import selected
 
 Flow = Literal["drop", "fold"]
 
@@ -39,15 +39,7 @@ def histogram(
         flow: ``"drop"`` the underflow and overflow, or ``"fold"`` them into the first and last
             bins. That is done before ``range`` is applied.
     """
-    found = read_histogram(source, flow=flow)
-    # Masks come first, so that a window outside the range is not mistaken for a slip.
-    if mask is not None:
-        found = without(found, mask)
-    if range is not None:
-        found = within(found, range)
-    if found.masked.all():
-        raise InputError("the mask leaves no bin")
-    return found
+    return selected(read_histogram(source, flow=flow), range, mask)
 
 
 def is_histogram(source: object) -> bool:
@@ -56,17 +48,17 @@ def is_histogram(source: object) -> bool:
     return is_file or isinstance(source, Histogram) or _is_arrays(source) or is_plottable(source)
 
 
-def read_histogram(source: Any, *, flow: Flow = "drop", need_variances: bool = True) -> Histogram:
-    """All bins of ``source``. Unless variances are needed, they are 0 where it gives none."""
+def read_histogram(source: Any, *, flow: Flow = "drop", role: Role = "data") -> Histogram:
+    """All bins of ``source``."""
     check_choice("flow", flow, ("drop", "fold"))
     fold = flow == "fold"
     if isinstance(source, Histogram):
         return source
     if not isinstance(source, str | os.PathLike):
-        return checked(_from_object(source, fold), fold=fold, need_variances=need_variances)
+        return checked(_from_object(source, fold), fold=fold, role=role)
     path = os.fsdecode(source)
     try:
-        return checked(_from_file(path, fold), fold=fold, need_variances=need_variances)
+        return checked(_from_file(path, fold), fold=fold, role=role)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (OSError, ValueError) as error:

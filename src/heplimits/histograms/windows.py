@@ -23,7 +23,19 @@ def as_windows(windows: ArrayLike, what: str) -> Floats:
     return pairs
 
 
-def within(histogram: Histogram, window: ArrayLike) -> Histogram:
+def selected(histogram: Histogram, window: ArrayLike | None, masks: ArrayLike | None) -> Histogram:
+    """The part of ``histogram`` in the range ``window``, less ``masks``."""
+    # Masks come first, so that one outside the range is not mistaken for a slip.
+    if masks is not None:
+        histogram = _without(histogram, masks)
+    if window is not None:
+        histogram = _within(histogram, window)
+    if histogram.masked.all():
+        raise InputError("the mask leaves no bin")
+    return histogram
+
+
+def _within(histogram: Histogram, window: ArrayLike) -> Histogram:
     """The bins that lie wholly inside ``window``."""
     pairs = as_windows(window, "range")
     if len(pairs) != 1:
@@ -43,7 +55,7 @@ def within(histogram: Histogram, window: ArrayLike) -> Histogram:
     )
 
 
-def without(histogram: Histogram, windows: ArrayLike) -> Histogram:
+def _without(histogram: Histogram, windows: ArrayLike) -> Histogram:
     """The histogram with every bin masked and erased that overlaps one of ``windows``."""
     masked, (starts, ends) = histogram.masked.copy(), _cores(histogram)
     for low, high in as_windows(windows, "mask"):
