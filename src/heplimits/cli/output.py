@@ -1,4 +1,4 @@
-"""Printing a result, as a table or as JSON."""
+"""Showing a result: as a table or as JSON, and as a plot."""
 
 import json
 from collections.abc import Callable
@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
+from heplimits.plot.formats import plot_format
 from heplimits.results.base import Result
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_plot_option = click.option("--plot", metavar="FILE", help="Draw the result, as PDF, PNG or SVG.")
 
 
 def show(result: Result, *, as_json: bool) -> None:
@@ -17,11 +19,35 @@ def show(result: Result, *, as_json: bool) -> None:
     click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)
 
 
-def shows_result(command: Callable[..., Result]) -> Callable[..., None]:
-    """Give a command the output options, and show the result that it returns."""
+def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
+    """Give a command ``--json``, and print the result that it returns."""
 
     @wraps(command)
-    def run_and_show(*, as_json: bool, **options: Any) -> None:
+    def run_and_print(*, as_json: bool, **options: Any) -> None:
         show(command(**options), as_json=as_json)
 
-    return json_option(run_and_show)
+    return json_option(run_and_print)
+
+
+def shows_result(command: Callable[..., Result]) -> Callable[..., None]:
+    """As `prints_result`, with ``--plot`` too, for a result that `hl.plot.draw` knows."""
+
+    @wraps(command)
+    def run_and_show(*, as_json: bool, plot: str | None, **options: Any) -> None:
+        if plot is not None:
+            plot_format(plot)
+        result = command(**options)
+        show(result, as_json=as_json)  # First, so that no failure to draw can lose a long job.
+        if plot is not None:
+            _save_plot(result, plot)
+
+    return json_option(_plot_option(run_and_show))
+
+
+def _save_plot(result: Result, path: str) -> None:
+    import matplotlib as mpl
+
+    from heplimits.plot.dispatch import draw
+
+    mpl.use("agg")  # A stale DISPLAY on a batch node must not matter.
+    draw(result).save(path)

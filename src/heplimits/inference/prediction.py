@@ -10,6 +10,7 @@ import numpy as np
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
 from heplimits.inference.fit import FitResult
+from heplimits.inference.prefit import prefit
 from heplimits.models.binned import BinnedModel
 from heplimits.results.base import Result
 from heplimits.results.rounding import with_error
@@ -144,7 +145,7 @@ def prediction(source: FitResult | BinnedModel) -> Prediction:
         values, variances = source.minimum.values, source.curvature.variances
         times: Callable[[Floats], Floats] = source.curvature.times
     else:
-        values, variances = model.parameters.initial, _constraint_variances(model)
+        values, variances = model.parameters.initial, prefit(model).errors ** 2
         times = variances.__mul__
     return Prediction(
         model=model,
@@ -153,13 +154,3 @@ def prediction(source: FitResult | BinnedModel) -> Prediction:
         variances=variances,
         times_covariance=times,
     )
-
-
-def _constraint_variances(model: BinnedModel) -> Floats:
-    constraints, variances = model.constraints, np.zeros(len(model.parameters))
-    # A count a ~ Poisson(width * theta) gives theta the variance theta / width.
-    counted = model.parameters.initial[constraints.parameter] / constraints.width
-    variances[constraints.parameter] = np.where(
-        constraints.is_poisson, counted, constraints.width**2
-    )
-    return np.where(model.parameters.fixed, 0.0, variances)

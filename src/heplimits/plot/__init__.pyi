@@ -1,4 +1,14 @@
+from .brazil import cls as cls
 from .canvas import Drawing as Drawing
 from .dispatch import draw as draw
+from .likelihoods import posterior as posterior
+from .likelihoods import scan as scan
+from .masses import limits as limits
+from .masses import mass_scan as mass_scan
+from .masses import p_values as p_values
+from .neyman import belt as belt
+from .neyman import coverage as coverage
+from .neyman import intervals as intervals
+from .plane import region as region
 from .points import errorbars as errorbars
 from .spectra import fit as fit

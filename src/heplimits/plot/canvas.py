@@ -89,6 +89,12 @@ def expect(result: object, kind: type[T], source: str) -> T:
     return result
 
 
+def labelled(results: object, kind: type[T], source: str) -> dict[str, T]:
+    """Several results by their labels. One alone has an empty label."""
+    several = results if isinstance(results, Mapping) and results else {"": results}
+    return {str(label): expect(result, kind, source) for label, result in several.items()}
+
+
 def _set_ticks(ax: Axes) -> None:
     ax.minorticks_on()
     ax.tick_params(which="both", direction="in", top=True, right=True)

@@ -14,6 +14,18 @@ _PLOTS = {
     "FitResult": "fit",
     "Prediction": "fit",
     "BinnedModel": "fit",
+    "LimitResult": "cls",
+    "MassScanResult": "mass_scan",
+    "ScanResult": "scan",
+    "Posterior": "posterior",
+    "CredibleLimit": "posterior",
+    "CredibleInterval": "posterior",
+    "Belt": "belt",
+    "Coverage": "coverage",
+    "Comparison": "intervals",
+    "Interval": "intervals",
+    "IntervalResult": "intervals",
+    "RegionResult": "region",
 }
 
 

@@ -99,7 +99,7 @@ def is_even(data: Histogram) -> bool:
 def draw_points(
     ax: Axes, data: Histogram, heights: Floats, ends: Floats, color: str = "black"
 ) -> ErrorbarContainer:
-    """Points at ``heights``, with bars to the two rows of ``ends``. Uneven bins show their width."""
+    """Points at ``heights``, with bars to the two rows of ``ends``, and across uneven bins."""
     heights = np.where(data.masked, np.nan, heights)
     font = mpl.rcParams["font.size"]
     size = font * np.clip(20 / len(data), 0.2, 0.38)
