@@ -2,12 +2,9 @@
 
 import ctypes
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from heplimits.arrays import Floats
 from heplimits.fitting.compilation import Entry, kernel
@@ -20,16 +17,9 @@ _PREDICT, _DIFFERENTIATE = 0, 1
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t)
 
 
-def _emit_call(_: Any, address: Any, request: Any) -> Any:
-    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        function = ir.FunctionType(ir.VoidType(), [arguments[1].type])
-        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), [arguments[1]])
-        return context.get_dummy_value()
-
-    return types.void(types.intp, types.intp), generate
-
-
-_call = intrinsic(_emit_call)
+def call_back(address: int, request: int) -> None:
+    """Call the C function at ``address``. The compiler has a twin of this for kernels."""
+    _CALLBACK(address)(request)
 
 
 class Callback(NamedTuple):
@@ -39,11 +29,11 @@ class Callback(NamedTuple):
 
     @kernel
     def predict(self, state: State) -> None:
-        _call(self.address, _PREDICT)
+        call_back(self.address, _PREDICT)
 
     @kernel
     def differentiate(self, state: State) -> None:
-        _call(self.address, _DIFFERENTIATE)
+        call_back(self.address, _DIFFERENTIATE)
 
     @kernel
     def add_curvature(self, state: State) -> None:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from heplimits.arrays import Floats, Indices
 from heplimits.fitting import batches
@@ -126,8 +125,7 @@ class Engine:
             yield part, rows
 
     def _entry(self, function: Callable[..., float]) -> Entry:
-        signature = self._record.type, types.intp, types.float64
-        return compile_entry(function, signature, model=type(self.model))
+        return compile_entry(function, self._record.layout, model=type(self.model))
 
     @cached_property
     def _fit(self) -> Entry:

@@ -29,18 +29,37 @@ def minimise(model: Predictor, state: State, tolerance: float) -> float:
     """
     lowest, restarts, rounds = math.nan, 0, 0
     while True:
-        cost = _descend(model, state, tolerance)
-        if rounds == 0 or cost < lowest - 10 * tolerance - _NOISE_FLOOR:
+        if restarts == 0:
+            cost = _descend(model, state, tolerance)
+            if rounds > 0 and not cost < lowest:
+                return lowest
             lowest, rounds = cost, rounds + 1
             dense.copy(state.x, state.best)
             dense.copy(state.gradient, state.best_gradient)
-            look_further = cost < math.inf and rounds < _MOST_RESTART_ROUNDS
-            restarts = model.suggest_restarts(state) if look_further else 0
+            if cost < math.inf and rounds < _MOST_RESTART_ROUNDS:
+                restarts = model.suggest_restarts(state)
+        else:
+            restarts -= 1
+            if _try_restart(model, state, restarts, tolerance) < lowest - tolerance - _NOISE_FLOOR:
+                restarts = 0
+                continue  # Go on down from there, with the fence removed.
         if restarts == 0:
             return lowest
-        restarts -= 1
-        dense.copy(state.best, state.x)
-        state.x[state.restart_parameter[restarts]] = state.restart_value[restarts]
+
+
+@kernel
+def _try_restart(model: Predictor, state: State, restart: int, tolerance: float) -> float:
+    p, fence = state.fence_parameter[restart], state.fence[restart]
+    lower, upper = state.lower[p], state.upper[p]
+    dense.copy(state.best, state.x)
+    dense.copy(state.restart_point[restart], state.x)
+    if fence > state.best[p]:
+        state.lower[p] = fence
+    elif fence < state.best[p]:
+        state.upper[p] = fence
+    cost = _descend(model, state, tolerance)
+    state.lower[p], state.upper[p] = lower, upper
+    return cost
 
 
 @kernel
@@ -78,12 +97,9 @@ def _descend(model: Predictor, state: State, tolerance: float) -> float:
                 continue
 
         length, cost = _line_search(model, state, cost, descent) if solved else (0.0, cost)
-        if length == 0 and not must_move:
-            damping = max(30 * damping, 1e-4)
-            if damping > 1e9:
-                break
-        elif length > 0:
-            damping = 0.03 * damping if damping > 1e-6 else 0.0
+        damping = damping if must_move else _next_damping(damping, length)
+        if damping > 1e9:
+            break
         exact = exact or (iteration >= 3 and _is_slow(state, promise, last_promise))
         far = far and promise > 50 and iteration < 20 and not exact
         must_move, last_promise = False, promise
@@ -100,6 +116,16 @@ def _start(model: Predictor, state: State) -> float:
     model.predict(state)
     reset_domain(state, True)
     return total_cost(state)
+
+
+@kernel
+def _next_damping(damping: float, length: float) -> float:
+    """A step that had to be cut short points the wrong way, as in a curved valley."""
+    if length == 0:
+        return max(30 * damping, 1e-4)
+    if length < 0.09:
+        return max(10 * damping, 1e-6)
+    return 0.1 * damping if damping > 1e-6 else 0.0
 
 
 @kernel

@@ -6,8 +6,9 @@ import numpy as np
 
 from heplimits.arrays import Flags, Floats, Offsets
 from heplimits.fitting.compilation import kernel
-from heplimits.fitting.records import expose_methods
 from heplimits.fitting.structure import Structure, block_entry
+
+_MOST_RESTARTS = 64
 
 
 class State(NamedTuple):
@@ -68,8 +69,10 @@ class State(NamedTuple):
     # Other minima
     best: Floats
     best_gradient: Floats
-    restart_parameter: Offsets
-    restart_value: Floats
+    restart_point: Floats
+    """Rows of the shared parameters."""
+    fence_parameter: Offsets
+    fence: Floats
 
 
 class Predictor(Protocol):
@@ -89,13 +92,10 @@ class Predictor(Protocol):
         """
 
     def suggest_restarts(self, state: State) -> int:
-        """At a minimum, list single-parameter moves that may lead to a lower one.
+        """At a minimum, list starts that may lead to a lower one, and return how many.
 
-        They go in ``restart_parameter`` and ``restart_value``. Return how many there are.
+        Each is begun with `new_restart`.
         """
-
-
-expose_methods("predict", "differentiate", "add_curvature", "suggest_restarts")
 
 
 @kernel
@@ -107,6 +107,20 @@ def add_pair(state: State, first: int, second: int, amount: float) -> None:
         state.hessian[row, column] += amount
     else:
         state.blocks[block_entry(state.structure, row - shared, column - shared)] += amount
+
+
+@kernel
+def new_restart(state: State, count: int, parameter: int, fence: float) -> int:
+    """Copy ``x`` to the row of ``restart_point`` after the first ``count``, for the model to move.
+
+    The search from there may not take ``parameter`` back across ``fence``, unless that is NaN.
+    Return the row: the last one again, if all are taken.
+    """
+    row = min(count, len(state.fence) - 1)
+    for p in range(state.structure.shared):
+        state.restart_point[row, p] = state.x[p]
+    state.fence_parameter[row], state.fence[row] = parameter, fence
+    return row
 
 
 def new_state(structure: Structure) -> State:
@@ -132,6 +146,7 @@ def new_state(structure: Structure) -> State:
         blocks=np.zeros(structure.block_row[-1]),
         bin_matrix=np.zeros((among_bins, among_bins)),
         ones=np.ones(size),
-        restart_parameter=np.zeros(2 * size, dtype=np.uint32),
-        restart_value=np.zeros(2 * size),
+        restart_point=np.zeros((_MOST_RESTARTS, shared)),
+        fence_parameter=np.zeros(_MOST_RESTARTS, dtype=np.uint32),
+        fence=np.zeros(_MOST_RESTARTS),
     )

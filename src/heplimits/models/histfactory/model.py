@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
 from heplimits.files import PathLike
-from heplimits.fitting.engine import Engine
+from heplimits.fitting.engine import Engine, Minimum
 from heplimits.fitting.likelihood import Likelihood
 from heplimits.fitting.structure import Structure
-from heplimits.models.base import Values
+from heplimits.models.base import TOLERANCE, Values
 from heplimits.models.binned import BinnedModel
 from heplimits.models.histfactory.predictor import HistFactory
 from heplimits.models.histfactory.settings import with_settings
@@ -21,6 +21,10 @@ from heplimits.models.histfactory.tables import Tables, build_tables, new_scratc
 from heplimits.models.workspace import saving
 from heplimits.models.workspace.flat import FlatWorkspace
 from heplimits.models.workspace.records import Workspace
+
+_RUGGED_RATE = 1.5
+_FURTHER_STARTS = 8
+_ROUGHLY = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -30,6 +34,33 @@ class WorkspaceModel(BinnedModel):
     workspace: Workspace
     measurement: str | None
     flat: FlatWorkspace
+
+    def minimise(
+        self,
+        data: Floats,
+        start: Floats,
+        lower: Floats,
+        upper: Floats,
+        tolerance: float = TOLERANCE,
+    ) -> Minimum:
+        found = super().minimise(data, start, lower, upper, tolerance)
+        if len(self._scatter) and tolerance <= TOLERANCE and found.deviance < math.inf:
+            scouts = self._attempt_many(data, found.values + self._scatter, lower, upper, _ROUGHLY)
+            best = int(np.nan_to_num(scouts.deviance, nan=math.inf).argmin())
+            if scouts.deviance[best] < found.deviance - _ROUGHLY:
+                return super().minimise(data, scouts.values[best], lower, upper, tolerance)
+        return found
+
+    @cached_property
+    def _scatter(self) -> Floats:
+        """Offsets for further starts, where normsys are so large that minima come in numbers."""
+        tables = cast("HistFactory", self.likelihood.engine.model).tables
+        starts = _FURTHER_STARTS if (tables.growth_rate > _RUGGED_RATE).any() else 0
+        scatter = np.zeros((starts, len(self.parameters)))
+        if starts:
+            scaled = np.unique(self.flat.scalings.parameter)
+            scatter[:, scaled] = np.random.default_rng(0).standard_normal((starts, len(scaled)))
+        return scatter
 
     def cell_yields(self, values: Floats) -> Floats:
         """The yield of each of ``flat.cells``: one bin of one sample."""

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heplimits.arrays import Floats, Offsets
+from heplimits.arrays import Floats, Indices, Offsets
 from heplimits.fitting.compilation import kernel
 from heplimits.fitting.structure import COUNT, Structure, build_structure, offsets, run_starts
 from heplimits.models.histfactory.interpolation import scaling_coefficients
 from heplimits.models.workspace.flat import FlatWorkspace
+
+_VOLATILE_RATE = 1.0
 
 
 class Tables(NamedTuple):
@@ -36,6 +38,13 @@ class Tables(NamedTuple):
     """The least and the greatest second derivative of each factor."""
     is_scaled: Offsets
     """By sample: how many normsys it has."""
+
+    volatile_sample: Offsets
+    """The samples that their normsys can multiply severalfold within one sigma."""
+    growth_direction: Floats
+    """For each, the unit move of the shared parameters that makes it grow fastest."""
+    growth_rate: Floats
+    """The logarithm of its growth for that move."""
 
     factor_start: Offsets
     """By cell."""
@@ -96,6 +105,7 @@ def build_tables(flat: FlatWorkspace) -> tuple[Structure, Tables]:
     factor_link[is_link] = link_place
     by_parameter = np.argsort(offsets(position[scalings.parameter]), kind="stable")
     scaling_table = scaling_coefficients(scalings.hi[by_parameter], scalings.lo[by_parameter])
+    volatile, direction, rate = _fastest_growth(flat, position, structure.shared)
     return structure, Tables(
         cell_start=run_starts(cells.sample, len(flat.samples)),
         cell_bin=offsets(cells.bin),
@@ -109,10 +119,27 @@ def build_tables(flat: FlatWorkspace) -> tuple[Structure, Tables]:
         scaling_table=scaling_table,
         scaling_bend_range=_bend_range(scaling_table),
         is_scaled=offsets(np.bincount(scalings.sample, minlength=len(flat.samples))),
+        volatile_sample=offsets(volatile),
+        growth_direction=direction,
+        growth_rate=rate,
         factor_start=run_starts(factors.cell, len(cells.bin)),
         factor_parameter=offsets(position[factors.parameter]),
         factor_link=factor_link,
     )
+
+
+def _fastest_growth(
+    flat: FlatWorkspace, position: Indices, shared: int
+) -> tuple[Indices, Floats, Floats]:
+    sample, parameter, hi, lo = flat.scalings
+    slope = np.log(np.maximum(np.maximum(hi, lo), 1.0)) * np.where(hi > lo, 1, -1)
+    rate = np.sqrt(np.bincount(sample, slope**2, len(flat.samples)))
+    is_volatile = rate > _VOLATILE_RATE
+    volatile, kept = np.flatnonzero(is_volatile), is_volatile[sample]
+    direction = np.zeros((len(volatile), shared))
+    rows = np.searchsorted(volatile, sample[kept])
+    direction[rows, position[parameter[kept]]] = slope[kept] / rate[sample[kept]]
+    return volatile, direction, rate[volatile]
 
 
 _POWERS = np.arange(2.0, 7.0)

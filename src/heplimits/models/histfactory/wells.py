@@ -9,28 +9,61 @@ a closed form. Where it never dips below the present minimum, there is nothing t
 import math
 
 from heplimits.fitting.compilation import kernel
-from heplimits.fitting.state import State
+from heplimits.fitting.state import State, new_restart
 from heplimits.models.histfactory.interpolation import SHIFT_BEND_RANGE, scaling, shift_curve
 from heplimits.models.histfactory.tables import Scratch, Tables
 
 _MARGIN = 0.01
 """Allows for a well whose bottom lies between the values that are tried."""
+_DEEP_ENOUGH = -3.0
+"""By here the tangent has long left the true cost, and a fit takes over."""
+_GROWTH_DOUBT = 2.0
+"""Growth along a fixed direction is only a rough guide, so its gain is given the benefit."""
 _REACH = 3.0
 """How many sigmas from its auxiliary measurement a second well is looked for."""
 
 
 @kernel
 def suggest_restarts(tables: Tables, scratch: Scratch, state: State) -> int:
-    """List the most promising other well on each side of each systematic."""
+    """List the other wells along each systematic, and along each sample's fastest growth."""
     count = 0
     for p in range(state.structure.shared):
         if state.lower[p] < state.upper[p] and _may_be_concave(tables, scratch, state, p):
             for direction in (-1.0, 1.0):
-                value = _deepest_dip(tables, scratch, state, p, direction)
+                edge, value = _dip(tables, scratch, state, p, direction)
                 if not math.isnan(value):
-                    state.restart_parameter[count], state.restart_value[count] = p, value
-                    count += 1
+                    count = new_restart(state, count, p, edge) + 1
+                    state.restart_point[count - 1, p] = value
+    for k in range(len(tables.volatile_sample)):
+        distance = _growth_distance(tables, scratch, state, k)
+        if distance > 0:
+            count = new_restart(state, count, 0, math.nan) + 1
+            for p in range(state.structure.shared):
+                state.restart_point[count - 1, p] += distance * tables.growth_direction[k, p]
     return count
+
+
+@kernel
+def _growth_distance(tables: Tables, scratch: Scratch, state: State, k: int) -> float:
+    """How many sigmas along a sample's fastest growth the tangent cost is deepest, or 0.
+
+    Several large systematics together can blow up a small sample until it stands in for another.
+    """
+    sample, rate = tables.volatile_sample[k], tables.growth_rate[k]
+    own, total = 0.0, 0.0
+    for cell in range(tables.cell_start[sample], tables.cell_start[sample + 1]):
+        own += abs(scratch.cell_scale[cell] * scratch.shifted[cell])
+        total += max(state.yields[tables.cell_bin[cell]], state.counts[tables.cell_bin[cell]])
+    log_growth, deepest, found = 0.5, _MARGIN, 0.0
+    while deepest > _DEEP_ENOUGH and log_growth < _REACH * rate:
+        gain = scratch.sample_pull[sample] * (math.expm1(log_growth) - log_growth)
+        cost = 0.5 * (log_growth / rate) ** 2 + _GROWTH_DOUBT * gain
+        if cost < deepest:
+            deepest, found = cost, log_growth / rate
+        if own * math.exp(log_growth) > total:
+            break
+        log_growth += 0.5
+    return found
 
 
 @kernel
@@ -48,18 +81,26 @@ def _may_be_concave(tables: Tables, scratch: Scratch, state: State, p: int) -> b
 
 
 @kernel
-def _deepest_dip(tables: Tables, scratch: Scratch, state: State, p: int, direction: float) -> float:
-    """The lowest point on one side at which the tangent cost is falling and low enough, or NaN."""
-    alpha, last, deepest, found = state.x[p], 0.0, _MARGIN, math.nan
-    while True:
-        alpha += direction * (0.1 if abs(alpha) < 1.2 else 0.3)
+def _dip(
+    tables: Tables, scratch: Scratch, state: State, p: int, direction: float
+) -> tuple[float, float]:
+    """Where, on one side, the tangent cost first falls low enough, and where it is deepest.
+
+    Both are NaN if it never does.
+    """
+    alpha, last, deepest, edge, found = state.x[p], 0.0, _MARGIN, math.nan, math.nan
+    while deepest > _DEEP_ENOUGH:
+        step = direction * (0.1 if abs(alpha) < 1.5 else 0.3)
+        alpha += step
         too_far = direction * (alpha - state.auxiliary[p]) > _REACH
         if too_far or not state.lower[p] <= alpha <= state.upper[p]:
-            return found
+            break
         cost = _tangent_cost(tables, scratch, state, p, alpha)
         if cost < last and cost < deepest:
+            edge = alpha - 0.5 * step if math.isnan(edge) else edge
             deepest, found = cost, alpha
         last = cost
+    return edge, found
 
 
 @kernel
