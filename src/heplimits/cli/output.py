@@ -1,12 +1,15 @@
 """Showing a result: as a table or as JSON, and as a plot."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
+from heplimits.errors import InputError
 from heplimits.plot.formats import plot_format
 from heplimits.results.base import Result
 
@@ -36,12 +39,22 @@ def shows_result(command: Callable[..., Result]) -> Callable[..., None]:
     def run_and_show(*, as_json: bool, plot: str | None, **options: Any) -> None:
         if plot is not None:
             plot_format(plot)
+            check_writable(plot)
         result = command(**options)
         show(result, as_json=as_json)  # First, so that no failure to draw can lose a long job.
         if plot is not None:
             _save_plot(result, plot)
 
     return json_option(_plot_option(run_and_show))
+
+
+def check_writable(path: str) -> None:
+    """Refuse an output file that cannot be written, before the work that it is to hold."""
+    folder = Path(path).parent
+    if not os.access(folder, os.W_OK) or not folder.is_dir():
+        raise InputError(f"cannot write {path}: the folder {folder} is missing or read-only")
+    if os.access(path, os.F_OK) and Path(path).is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
 
 
 def _save_plot(result: Result, path: str) -> None:

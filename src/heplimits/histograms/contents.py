@@ -34,6 +34,7 @@ def checked(contents: Contents, *, fold: bool, role: Role) -> Histogram:
     edges = _edges(contents.edges, len(counts))
     variances = _variances(contents, counts, role)
     first, stop = int(edges[0] == -np.inf), len(counts) - int(edges[-1] == np.inf)
+    check_bin_count(stop - first)
     if first >= stop:
         raise InputError("there is no bin with two finite edges")
     counts, variances = (_inner(column, first, stop, fold) for column in (counts, variances))
@@ -53,7 +54,6 @@ def _column(values: ArrayLike, what: str) -> Floats:
     column = as_floats(values, what)
     if column.ndim != 1 or not column.size:
         raise InputError(f"{what}: expected one number for each bin, found shape {column.shape}")
-    check_bin_count(len(column) - 2)
     if np.abs(column).max() > _LARGEST:
         raise InputError(f"{what}: expected numbers below {_LARGEST:g}")
     return column

@@ -8,8 +8,8 @@ from heplimits.errors import InputError
 # Tried in order: "count error" is an error, and "events, low edge" an edge.
 _ROLES = {
     "variance": r"var|variances?|sumw2|w2",
-    "error": r"err|errors?|unc|uncertainty|uncertainties|sigma|stat|[ey]?err[y]?|ey|dy",
-    "low": r"[xm]?(?:lo|low|lower|min|left)(?:edges?)?|lowedges?|from|start|begin",
+    "error": r"err|errors?|unc|uncertainty|uncertainties|sigma|stat|yerr|erry|ey|dy",
+    "low": r"[xm]?(?:lo|low|lower|min|left)(?:edges?)?|from|start|begin",
     "high": r"[xm]?(?:hi|high|up|upper|max|right)(?:edges?)?|to|end|stop",
     "count": r"n|y|counts?|n?events?|n?entries|contents?|values?|yields?|data|observed|sumw",
 }
@@ -43,6 +43,11 @@ def column_roles(header: Sequence[str], width: int) -> dict[str, int]:
         f"expected a low edge, a high edge and a count, but found {found:.300}; name them in a "
         "header: low, high, count, and for weighted events either error or variance"
     )
+
+
+def roles_named(header: Sequence[str]) -> int:
+    """How many different roles the names in ``header`` stand for."""
+    return len({_role(name) for name in header} - {""})
 
 
 def _role(name: str) -> str:

@@ -98,4 +98,5 @@ def labelled(results: object, kind: type[T], source: str) -> dict[str, T]:
 def _set_ticks(ax: Axes) -> None:
     ax.minorticks_on()
     ax.tick_params(which="both", direction="in", top=True, right=True)
+    ax.tick_params(axis="x", pad=0.55 * mpl.rcParams["font.size"])  # Clear of the lowest y label.
     ax.set_axisbelow(False)

@@ -89,8 +89,8 @@ def _under_the_interval(one: Posterior) -> tuple[Floats, Floats]:
 
 def _visible_height(one: Posterior) -> float:
     """The highest density, but for a pole that holds next to no probability."""
-    bulk = one.density[(one.cumulative > 0.1) & np.isfinite(one.density)]
-    return float(min(one.density.max(), 4 * bulk.max()) if len(bulk) else one.density.max())
+    bulk = one.density[(one.cumulative > 0.2) & np.isfinite(one.density)]
+    return float(min(one.density.max(), 2.5 * bulk.max()) if len(bulk) else one.density.max())
 
 
 def _visible_span(one: Posterior) -> Floats:

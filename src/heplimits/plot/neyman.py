@@ -34,17 +34,17 @@ def belt(result: Belt, *, ax: Axes | None = None, observed: int | None = None) -
     artists: dict[str, Any] = {
         "belt": ax.fill_betweenx(signals, *sides, step="mid", color=BLUE, alpha=0.5, linewidth=0)
     }
-    entries = {f"{level(result.cl)} {literal(result.method)}": artists["belt"]}
+    entries = {f"{level(result.cl)} belt": artists["belt"]}
     if observed is not None:
         accepted = np.where((first <= observed) & (observed <= last), signals, np.nan)
         [artists["interval"]] = ax.plot(
             np.full(len(signals), observed), accepted, color=RED, lw=2.5, solid_capstyle="butt"
         )
-        entries[f"Interval for {observed:g} observed"] = artists["interval"]
+        entries[f"{observed:g} observed"] = artists["interval"]
     ax.set(xlim=(first.min() - 0.5, right + 0.5), ylim=(signals[0], signals[-1]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     label_axes(ax, "Observed count", "True signal")
-    add_legend(ax, entries, title=f"Background {result.background:g}")
+    add_legend(ax, entries, title=f"{literal(result.method)}\nbackground {result.background:g}")
     return Drawing(ax, artists)
 
 

@@ -48,7 +48,8 @@ def region(
     label_axes(ax, x if xlabel is None else xlabel, y if ylabel is None else ylabel)
     entries: dict[str, Any] = {"Mode" if is_credible else "Best fit": best}
     entries |= {f"{level(cl)} {'credible' if is_credible else 'CL'}": regions[cl] for cl in regions}
-    entries |= {"Boundary": line for line in artists["boundaries"]}
+    if artists["boundaries"]:
+        entries["Boundary"] = artists["boundaries"][0]
     add_legend(ax, entries)
     return Drawing(ax, artists)
 
