@@ -1,0 +1,39 @@
+"""Interpolating noisy values at scattered points."""
+
+import numpy as np
+
+from heplimits.arrays import Floats
+
+_ROUGHNESSES = np.geomspace(1e-4, 10, 11)
+
+
+class Kriging:
+    """Ordinary kriging with a linear variogram: Cressie, Statistics for Spatial Data, ch. 3.
+
+    How rough the true function is decides between averaging the noise away and following each
+    point. It is chosen by how well each value is predicted from all the others.
+    """
+
+    def __init__(self, points: Floats, values: Floats, variances: Floats) -> None:
+        self._points = points
+        separations, size = distances(points, points), len(points)
+        system, known = np.ones((size + 1, size + 1)), np.append(values, 0.0)
+        system[-1, -1], least = 0.0, np.inf
+        self._weights = np.append(np.zeros(size), values.mean())
+        for roughness in _ROUGHNESSES if size > 1 else ():
+            system[:size, :size] = np.diag(variances / roughness) - separations
+            inverse = np.linalg.inv(system)
+            weights = inverse @ known
+            # These are the leave-one-out errors (Dubrule, Math. Geol. 15 (1983) 687).
+            misfit = ((weights[:size] / inverse.diagonal()[:size]) ** 2 / variances).sum()
+            if misfit < least:
+                self._weights, least = weights, misfit
+
+    def __call__(self, points: Floats) -> Floats:
+        values: Floats = self._weights[-1] - distances(points, self._points) @ self._weights[:-1]
+        return values
+
+
+def distances(first: Floats, second: Floats) -> Floats:
+    """From each point of ``first`` (rows) to each of ``second`` (columns)."""
+    return np.hypot(first[:, :1] - second[:, 0], first[:, 1:] - second[:, 1])
