@@ -2,6 +2,7 @@ from . import distribution as distribution
 from . import gaussian as gaussian
 from . import plot as plot
 from . import poisson as poisson
+from . import report as report
 from .errors import ComputationError as ComputationError
 from .errors import Error as Error
 from .errors import InputError as InputError
@@ -12,8 +13,10 @@ from .inference.diagnostics.correlations import correlations as correlations
 from .inference.diagnostics.impacts import impacts as impacts
 from .inference.diagnostics.inspection import inspect as inspect
 from .inference.diagnostics.pulls import pulls as pulls
+from .inference.diagnostics.yields import yields as yields
 from .inference.fit import fit as fit
 from .inference.fit import minuit as minuit
+from .inference.grid.run import grid as grid
 from .inference.hypotests import cls as cls
 from .inference.hypotests import interval as interval
 from .inference.hypotests import significance as significance

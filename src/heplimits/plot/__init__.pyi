@@ -1,6 +1,7 @@
 from .brazil import cls as cls
 from .canvas import Drawing as Drawing
 from .dispatch import draw as draw
+from .grids import exclusion as exclusion
 from .likelihoods import posterior as posterior
 from .likelihoods import scan as scan
 from .masses import limits as limits
@@ -9,6 +10,10 @@ from .masses import p_values as p_values
 from .neyman import belt as belt
 from .neyman import coverage as coverage
 from .neyman import intervals as intervals
+from .parameters import correlations as correlations
+from .parameters import pulls as pulls
+from .parameters import ranking as ranking
 from .plane import region as region
 from .points import errorbars as errorbars
+from .predictions import yields as yields
 from .spectra import fit as fit

@@ -26,6 +26,12 @@ _PLOTS = {
     "Interval": "intervals",
     "IntervalResult": "intervals",
     "RegionResult": "region",
+    "PullsResult": "pulls",
+    "ImpactsResult": "ranking",
+    "CorrelationsResult": "correlations",
+    "YieldsResult": "yields",
+    "GridResult": "exclusion",
+    "ContourResult": "exclusion",
 }
 
 

@@ -5,14 +5,16 @@ from typing import Any
 import click
 
 import heplimits as hl
+from heplimits.cli.exports import exports_result
 from heplimits.cli.groups import groups_option
 from heplimits.cli.options import model_options
-from heplimits.cli.output import shows_result
+from heplimits.cli.output import prints_result
 from heplimits.results.base import Result
 
 
 @click.command("breakdown")
-@shows_result
+@prints_result
+@exports_result
 @model_options
 @groups_option
 @click.option("--parameter", metavar="NAME", help="Whose uncertainty; by default the POI's.")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import heplimits as hl
+from heplimits.cli.exports import exports_result
 from heplimits.cli.options import model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -12,6 +13,7 @@ from heplimits.results.base import Result
 
 @click.command("impacts")
 @shows_result
+@exports_result
 @model_options
 @click.option("--parameter", metavar="NAME", help="The parameter that moves; by default the POI.")
 @click.option("--method", default="refit", show_default=True, help="Or covariance.")
