@@ -1,0 +1,1 @@
+"""Credible limits, intervals and regions, with the nuisance parameters integrated out."""

@@ -1,0 +1,134 @@
+"""The marginal posterior of one parameter: choosing how to integrate, and keeping the outcome."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from heplimits.arrays import Floats
+from heplimits.errors import InputError
+from heplimits.inference.bayes import quadrature
+from heplimits.inference.bayes.curve import Curve
+from heplimits.inference.bayes.cutoff import CutOff, cut_off
+from heplimits.inference.bayes.priors import Prior
+from heplimits.inference.bayes.sampling import Sampler, unsampled_probability
+from heplimits.inference.bayes.settings import Goal, Run
+from heplimits.inference.bayes.survey import Survey
+from heplimits.inference.bayes.table import Table, tabulate
+from heplimits.inference.bayes.wells import Wells, find_wells
+from heplimits.models.base import Model
+
+MOST_PARAMETERS = 6000
+"""The sampler holds dense matrices over the free parameters."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Marginal:
+    """The likelihood of one parameter, with the others integrated out, under a prior."""
+
+    model: Model
+    index: int
+    prior: Prior
+    goal: Goal
+    run: Run
+    curve: Curve
+    cut: CutOff
+    scale: float
+    sampled: Floats | None = None
+    """The nodes at which chains ran, if any did."""
+
+    @property
+    def calculator(self) -> str:
+        return "quadrature" if self.sampled is None else "hmc"
+
+    @cached_property
+    def table(self) -> Table:
+        """The posterior."""
+        return tabulate(self.curve, self.cut.prior)
+
+    @cached_property
+    def ends(self) -> Floats:
+        """Of the goal's interval."""
+        return self.goal.ends(self.table)
+
+    @cached_property
+    def errors(self) -> Floats:
+        return self.goal.errors(self.curve, self.table, self.ends)
+
+    @property
+    def shortfall(self) -> float:
+        return self.goal.shortfall(self.table, self.ends, self.errors)
+
+    def under(self, prior: Prior) -> "Marginal":
+        """The same for another prior, integrating again only if that leads where this did not."""
+        if self.prior.low <= prior.low and prior.high <= self.prior.high:
+            name = self.model.parameters.names[self.index]
+            other = replace(
+                self, prior=prior, cut=cut_off(self.curve, prior, self.goal, self.scale, name)
+            )
+            if other._is_resolved():
+                return other
+        return marginalise(self.model, self.index, prior, self.goal, self.run)
+
+    def _is_resolved(self) -> bool:
+        curve, prior, tolerance = self.curve, self.cut.prior, self.goal.tolerance
+        if self.sampled is None:
+            allowed, shortfall = tolerance / 10, 0.1
+        elif unsampled_probability(curve, self.sampled, prior) > 2 * tolerance:
+            return False
+        else:
+            allowed, shortfall = 20 * tolerance, 3.0
+        if len(curve.missing_nodes(curve.log_shares(prior), allowed, np.inf)):
+            return False
+        return self.shortfall < shortfall
+
+
+def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) -> Marginal:
+    """Integrate by quadrature if that can reach the goal, and otherwise by sampling."""
+    lower, upper = model.bounds_with(index, 0.0, 0.0)
+    nuisances = int((lower < upper).sum())
+    if nuisances > MOST_PARAMETERS:
+        raise InputError(
+            f"the model has {nuisances:,} free nuisance parameters, but Bayesian methods take at "
+            f"most {MOST_PARAMETERS:,}"
+        )
+    exact = nuisances <= quadrature.MOST_PARAMETERS
+    survey = Survey(model, index, prior, exact=exact)
+    wells = find_wells(survey.slices, *survey.outer_modes()) if nuisances else []
+    if exact and not wells:
+        # With nothing to integrate, nodes cost so little that the curve can be all but exact.
+        tolerance = goal.tolerance * (1e-2 if nuisances else 1e-5)
+        found = _surveyed(survey, prior, goal, run, tolerance, noise=goal.tolerance / 20)
+        if found.shortfall < 0.3:
+            return found
+    if exact:
+        survey = Survey(model, index, prior, exact=False)
+    return _sampled(survey, wells, _surveyed(survey, prior, goal, run, 10 * goal.tolerance, np.inf))
+
+
+def _surveyed(
+    survey: Survey, prior: Prior, goal: Goal, run: Run, tolerance: float, noise: float
+) -> Marginal:
+    slices = survey.slices
+    curve = survey.refined(prior, tolerance, noise)
+    cut = cut_off(curve, prior, goal, survey.scale, slices.name)
+    if cut.was_open:  # The tail beyond the cut-off may have drawn the nodes away from the bulk.
+        curve = survey.refined(cut.prior, tolerance, noise)
+    return Marginal(
+        model=slices.model,
+        index=slices.index,
+        prior=prior,
+        goal=goal,
+        run=run,
+        curve=curve,
+        cut=cut,
+        scale=survey.scale,
+    )
+
+
+def _sampled(survey: Survey, wells: list[Wells], guide: Marginal) -> Marginal:
+    prior, goal, run = guide.prior, guide.goal, guide.run
+    with run.job("Integrating") as job:
+        curve, nodes = Sampler(survey, wells, guide.cut.prior, goal, job, run.seed).run(guide.curve)
+    cut = cut_off(curve, prior, goal, survey.scale, survey.slices.name)
+    return replace(guide, curve=curve, cut=cut, sampled=nodes)

@@ -1,0 +1,171 @@
+"""Placing nodes wherever the posterior needs them, and finding a height at each."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from heplimits.arrays import Floats, Indices
+from heplimits.errors import ComputationError, InputError
+from heplimits.inference.bayes import quadrature
+from heplimits.inference.bayes.curve import LEAST_NODES, Curve, divided
+from heplimits.inference.bayes.priors import Prior
+from heplimits.inference.bayes.slices import Slices, log_volumes, square_roots
+from heplimits.inference.bayes.wells import known_minima
+from heplimits.inference.intervals import step_size
+from heplimits.inference.profile import Profile
+from heplimits.jobs.pools import stop_if_abandoned
+from heplimits.models.base import Model
+
+REACH = 1e7
+"""Nodes go out to this many times the scale of the likelihood."""
+
+_MOST_ROUNDS = 60
+_MOST_NODES = 5000
+_NEGLIGIBLE_DEVIANCE = 100.0
+
+
+class Survey:
+    """The nodes so far, with the conditional fit and the marginal likelihood at each.
+
+    That is found by quadrature if ``exact``, and otherwise in Laplace's approximation.
+    """
+
+    def __init__(self, model: Model, index: int, prior: Prior, *, exact: bool) -> None:
+        profile = Profile.observed(model, index, prior.low, prior.high)
+        self.slices, self.exact = Slices(model, index, profile.best.values), exact
+        self.best, self.width = profile.best_value, step_size(profile)
+        self.width = min(self.width, (prior.high - prior.low) / 8)
+        self._lowest = profile.best.deviance
+        peaks = known_minima(model)[1:, index]
+        self.nodes = _ladder(self.best, self.width, peaks, prior, spacing=0.4 if exact else 0.8)
+        self.modes, self._deviances = self._first_fits()
+        self._levels = np.zeros(len(self.nodes), int)
+        self._logs, self._deviations = self._heights(self.nodes, self.modes, self._deviances)
+
+    @property
+    def scale(self) -> float:
+        """Roughly where the likelihood begins to fall."""
+        return abs(self.best) + 2 * self.width
+
+    def outer_modes(self) -> tuple[Floats, Floats]:
+        """The two ends of the range where the likelihood is high, and the modes there."""
+        ends = np.flatnonzero(self._deviances < self._deviances.min() + 10)[[0, -1]]
+        return self.nodes[ends], self.modes[ends]
+
+    def refined(self, prior: Prior, tolerance: float, noise: float = math.inf) -> Curve:
+        """Add nodes, and take larger rules, until the curve is good enough for this prior.
+
+        ``tolerance`` and ``noise`` are the probabilities that interpolation and quadrature may
+        misplace, in one panel and at one node.
+        """
+        for _ in range(_MOST_ROUNDS):
+            stop_if_abandoned()
+            alive = self._logs > -math.inf
+            if alive.sum() < LEAST_NODES:
+                self._add(divided(self.nodes, np.flatnonzero(alive[1:] | alive[:-1]), 4))
+                continue
+            curve = Curve(self.nodes, self._logs, self._deviations)
+            log_shares = curve.log_shares(prior)
+            if log_shares.max() == -math.inf:
+                raise InputError(f"the prior, {prior}, is 0 wherever the likelihood is not")
+            noisy = self._noisy(np.exp(log_shares), noise)
+            if len(noisy):
+                self._raise_levels(noisy)
+                continue
+            new = curve.missing_nodes(log_shares, tolerance, self.width)
+            if not len(new):
+                return curve
+            if len(self.nodes) + len(new) > _MOST_NODES:
+                break
+            self._add(new)
+        raise ComputationError(f"the likelihood is too ragged in {self.slices.name!r} to integrate")
+
+    def modes_at(self, nodes: Floats) -> tuple[Floats, Floats]:
+        """The conditional fits and their deviances, each started from the nearest so far."""
+        known = np.flatnonzero(np.isfinite(self._deviances))
+        nearest = known[
+            np.interp(nodes, self.nodes[known], np.arange(len(known))).round().astype(int)
+        ]
+        found = self.slices.fit(nodes, self.modes[nearest])
+        for node in nodes[np.isnan(found.deviance)]:
+            raise self.slices.failed_fit(node)
+        return found.values, found.deviance
+
+    def _first_fits(self) -> tuple[Floats, Floats]:
+        modes, deviances, _ = self.slices.fit(self.nodes)
+        failed = np.flatnonzero(np.isnan(deviances))
+        for node in failed[np.argsort(abs(self.nodes[failed] - self.best))]:
+            # A fit may fail absurdly far out, where the likelihood has long since vanished.
+            inner = node + (1 if self.nodes[node] < self.best else -1)
+            if not deviances[inner] > self._lowest + _NEGLIGIBLE_DEVIANCE:
+                raise self.slices.failed_fit(self.nodes[node])
+            deviances[node] = math.inf
+        return modes, deviances
+
+    def _add(self, nodes: Floats) -> None:
+        modes, deviances = self.modes_at(nodes)
+        logs, deviations = self._heights(nodes, modes, deviances)
+        self.nodes, order = np.unique(np.append(self.nodes, nodes), return_index=True)
+        self.modes = np.concatenate([self.modes, modes])[order]
+        self._deviances = np.append(self._deviances, deviances)[order]
+        self._levels = np.append(self._levels, np.zeros(len(nodes), int))[order]
+        self._logs = np.append(self._logs, logs)[order]
+        self._deviations = np.hstack([self._deviations, deviations])[:, order]
+
+    def _heights(self, nodes: Floats, modes: Floats, deviances: Floats) -> tuple[Floats, Floats]:
+        logs, deviations = -deviances / 2, np.zeros((quadrature.DEVIATIONS, len(nodes)))
+        if not modes.shape[1]:
+            return logs, deviations
+        if self.exact:
+            alive = deviances < math.inf
+            if alive.any():
+                found = quadrature.integrate(self.slices, nodes[alive], modes[alive], level=0)
+                logs[alive], deviations[:, alive] = found
+            return logs, deviations
+        central = self._log_volume(self.best, self.slices.best[self.slices.free])
+        for node in np.flatnonzero(deviances < self._lowest + _NEGLIGIBLE_DEVIANCE):
+            logs[node] += self._log_volume(nodes[node], modes[node]) - central
+        return logs, deviations
+
+    def _log_volume(self, node: float, mode: Floats) -> float:
+        covariance = self.slices.covariances(np.array([node]), mode[None])
+        return float(log_volumes(square_roots(covariance))[0])
+
+    def _noisy(self, shares: Floats, noise: float) -> Indices:
+        weights = np.zeros(len(self.nodes))
+        weights[1:] = shares
+        weights[:-1] += shares
+        errors = abs(self._deviations).sum(axis=0) * weights / 2
+        return np.flatnonzero((errors > noise) & (self._levels < quadrature.LEVELS - 1))
+
+    def _raise_levels(self, noisy: Indices) -> None:
+        self._levels[noisy] += 1
+        for level in np.unique(self._levels[noisy]):
+            some = noisy[self._levels[noisy] == level]
+            found = quadrature.integrate(self.slices, self.nodes[some], self.modes[some], level)
+            self._logs[some], self._deviations[:, some] = found
+
+
+def _ladder(best: float, width: float, peaks: Floats, prior: Prior, spacing: float) -> Floats:
+    """The first nodes: close together in the bulk, then ever further apart, out to the reach."""
+    near, far = _rungs(spacing)
+    offsets = np.append(width * near, (abs(best) + 2 * width) * far)
+    offsets = offsets[np.append(True, offsets[1:] > np.maximum.accumulate(offsets)[:-1])]
+    if offsets[-1] > 10 * offsets[len(near) - 1] and abs(best) > 4 * width:
+        offsets = np.append(offsets, np.geomspace(width * near[-1], offsets[len(near)], 6)[1:-1])
+    nodes = np.concatenate([best - offsets, best + offsets[1:], prior.landmarks()])
+    for peak in peaks[abs(peaks - best) > 4 * width]:
+        nodes = np.append(nodes, peak + width * np.arange(-3, 4, 1.5))
+    if prior.high - prior.low < math.inf and prior.high - prior.low > 100 * width:
+        nodes = np.append(nodes, np.linspace(prior.low, prior.high, 34)[1:-1])  # for other peaks
+    clearance = spacing * width / 3 * prior.is_flat
+    inside = (nodes > prior.low + clearance) & (nodes < prior.high - clearance)
+    ends = [end for end in (prior.low, prior.high) if math.isfinite(end)]
+    return np.unique(np.append(nodes[inside], ends))
+
+
+@cache
+def _rungs(spacing: float) -> tuple[Floats, Floats]:
+    """Offsets in widths, and offsets in scales."""
+    return 5 * np.sinh(np.arange(0, 2.1, spacing / 5)), np.geomspace(REACH / 1e5 / 2, 2 * REACH, 5)
