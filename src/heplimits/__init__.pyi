@@ -29,3 +29,4 @@ from .models.function import function_model as function_model
 from .models.histfactory.from_histograms import from_histograms as from_histograms
 from .models.histfactory.loading import counting as counting
 from .models.histfactory.loading import load as load
+from .models.peak.building import peak_model as peak_model

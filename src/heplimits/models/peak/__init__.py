@@ -1,0 +1,1 @@
+"""Peaks on a smooth background, fitted to a histogram or to events."""
