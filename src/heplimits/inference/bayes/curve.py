@@ -50,6 +50,15 @@ class Curve:
 
     def log_shares(self, prior: Prior) -> Floats:
         """ln of a generous estimate of the posterior probability in each panel."""
+        if prior not in self._known_shares:
+            self._known_shares[prior] = self._log_shares(prior)
+        return self._known_shares[prior]
+
+    @cached_property
+    def _known_shares(self) -> dict[Prior, Floats]:
+        return {}
+
+    def _log_shares(self, prior: Prior) -> Floats:
         values, logs = self.grid
         ends = np.maximum(self.logs[:-1], self.logs[1:])
         if not prior.is_flat:
@@ -69,19 +78,31 @@ class Curve:
         noise = abs(self.deviations[:, 1:] - self.deviations[:, :-1]).max(axis=0)
         errors = np.maximum(self._errors - np.minimum(noise, 0.1), 0.0)
         excess = np.exp(log_shares) * np.expm1(np.minimum(errors, 5.0)) / tolerance
-        is_bump = self.grid[1].max(axis=1) > np.maximum(self.logs[:-1], self.logs[1:]) + 1
-        is_bump |= self._touches_a_peak()
-        excess[is_bump & (errors > 1) & (self._widths > resolution) & (log_shares > -1e3)] += 2
+        if errors.max() > 1:
+            is_bump = self._has_peak & (errors > 1) & (self._widths > resolution)
+            # Far out, where nodes are decades apart, a bump only shows a change of approximation.
+            is_bump &= self._widths < np.maximum(abs(self.nodes[:-1]), abs(self.nodes[1:])) * 0.8
+            excess[is_bump & (log_shares > -1e3)] += 2
+        if excess.max() <= 1:
+            return np.empty(0)
         rough = np.flatnonzero((excess > 1) & (self._widths > 1e-12 * abs(self.nodes[1:])))
         pieces = np.minimum(np.ceil(excess[rough] ** 0.2), _MOST_PIECES).astype(int)
         return divided(self.nodes, rough, np.maximum(pieces, 2))
 
-    def _touches_a_peak(self) -> Flags:
-        rises = self.logs[1:] > self.logs[:-1]
-        peaks, touches = rises[:-1] & ~rises[1:], np.zeros(len(rises), bool)
-        touches[1:] = peaks
-        touches[:-1] |= peaks
-        return touches
+    @cached_property
+    def _has_peak(self) -> Flags:
+        """Which panels end in a node that is higher than its neighbours."""
+        rises = np.ones(len(self.nodes) + 1, bool)
+        rises[1:-1], rises[-1] = self.logs[1:] > self.logs[:-1], False
+        peaks = rises[:-1] > rises[1:]
+        return peaks[1:] | peaks[:-1]
+
+    @cached_property
+    def _ceilings(self) -> Floats:
+        """A cubic can overshoot wildly in a wide panel. Only beside a peak may it pass its ends."""
+        ceilings = np.where(self._has_peak, math.inf, np.maximum(self.logs[:-1], self.logs[1:]))
+        ceilings[self._is_dead] = -math.inf
+        return ceilings
 
     @cached_property
     def _widths(self) -> Floats:
@@ -120,7 +141,7 @@ class Curve:
         logs = differences[3]
         for order in (2, 1, 0):
             logs = differences[order] + (values - nodes[order]) * logs
-        return np.where(self._is_dead[panels], -math.inf, logs)
+        return np.asarray(np.minimum(logs, self._ceilings[panels]))
 
 
 def divided(nodes: Floats, panels: Indices, pieces: Indices | int = 2) -> Floats:

@@ -97,8 +97,8 @@ def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) ->
     wells = find_wells(survey.slices, *survey.outer_modes()) if nuisances else []
     if exact and not wells:
         # With nothing to integrate, nodes cost so little that the curve can be all but exact.
-        tolerance = goal.tolerance * (1e-2 if nuisances else 1e-5)
-        found = _surveyed(survey, prior, goal, run, tolerance, noise=goal.tolerance / 20)
+        tolerance = goal.tolerance * (0.4 if nuisances else 1e-4)
+        found = _surveyed(survey, prior, goal, run, tolerance, noise=goal.tolerance / 10)
         if found.shortfall < 0.3:
             return found
     if exact:

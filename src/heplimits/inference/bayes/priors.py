@@ -34,7 +34,7 @@ PriorChoice = credible.Prior | ScipyDistribution
 """A prior's name, a power, a density that need not be normalised, or a scipy distribution."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prior:
     """A density between ``low`` and ``high``, up to a constant factor."""
 

@@ -14,7 +14,8 @@ from heplimits.inference.bayes.slices import Slices, log_volumes, square_roots
 MOST_PARAMETERS = 3
 LEVELS = 5
 
-_HERMITE_ORDERS = ((7, 4), (17, 12))
+_HERMITE_ORDERS = ((7, 6), (17, 16))
+"""The points of consecutive orders interlace, so a wall between them shows in the difference."""
 _LATTICES = {
     1: ((256, 1), (2048, 1), (16384, 1)),
     2: ((610, 377), (4181, 2584), (28657, 17711)),

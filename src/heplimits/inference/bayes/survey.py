@@ -40,8 +40,9 @@ class Survey:
         peaks = known_minima(model)[1:, index]
         self.nodes = _ladder(self.best, self.width, peaks, prior, spacing=0.4 if exact else 0.8)
         self.modes, self._deviances = self._first_fits()
-        self._levels = np.zeros(len(self.nodes), int)
-        self._logs, self._deviations = self._heights(self.nodes, self.modes, self._deviances)
+        self._logs, self._deviations, self._levels = self._heights(
+            self.nodes, self.modes, self._deviances
+        )
 
     @property
     def scale(self) -> float:
@@ -105,28 +106,39 @@ class Survey:
 
     def _add(self, nodes: Floats) -> None:
         modes, deviances = self.modes_at(nodes)
-        logs, deviations = self._heights(nodes, modes, deviances)
+        logs, deviations, levels = self._heights(nodes, modes, deviances)
         self.nodes, order = np.unique(np.append(self.nodes, nodes), return_index=True)
         self.modes = np.concatenate([self.modes, modes])[order]
         self._deviances = np.append(self._deviances, deviances)[order]
-        self._levels = np.append(self._levels, np.zeros(len(nodes), int))[order]
+        self._levels = np.append(self._levels, levels)[order]
         self._logs = np.append(self._logs, logs)[order]
         self._deviations = np.hstack([self._deviations, deviations])[:, order]
 
-    def _heights(self, nodes: Floats, modes: Floats, deviances: Floats) -> tuple[Floats, Floats]:
+    def _heights(
+        self, nodes: Floats, modes: Floats, deviances: Floats
+    ) -> tuple[Floats, Floats, Indices]:
+        """First estimates of ln L, their deviations, and the levels of the rules that gave them."""
         logs, deviations = -deviances / 2, np.zeros((quadrature.DEVIATIONS, len(nodes)))
+        levels = np.zeros(len(nodes), np.intp)
         if not modes.shape[1]:
-            return logs, deviations
-        if self.exact:
-            alive = deviances < math.inf
-            if alive.any():
-                found = quadrature.integrate(self.slices, nodes[alive], modes[alive], level=0)
-                logs[alive], deviations[:, alive] = found
-            return logs, deviations
-        central = self._log_volume(self.best, self.slices.best[self.slices.free])
-        for node in np.flatnonzero(deviances < self._lowest + _NEGLIGIBLE_DEVIANCE):
-            logs[node] += self._log_volume(nodes[node], modes[node]) - central
-        return logs, deviations
+            return logs, deviations, levels
+        high = deviances < self._lowest + _NEGLIGIBLE_DEVIANCE
+        if not self.exact:
+            central = self._log_volume(self.best, self.slices.best[self.slices.free])
+            for node in np.flatnonzero(high):
+                logs[node] += self._log_volume(nodes[node], modes[node]) - central
+            return logs, deviations, levels
+        # Far down, the profile serves. Its large error calls for a rule if a prior leads there.
+        high = high if high.any() else deviances < math.inf
+        if high.any():
+            found, deviations[:, high] = quadrature.integrate(
+                self.slices, nodes[high], modes[high], 0
+            )
+            logs += (found - logs[high]).max()
+            logs[high] = found
+        low = ~high & (deviances < math.inf)
+        deviations[0, low], levels[low] = 1.0, -1
+        return logs, deviations, levels
 
     def _log_volume(self, node: float, mode: Floats) -> float:
         covariance = self.slices.covariances(np.array([node]), mode[None])
@@ -168,4 +180,4 @@ def _ladder(best: float, width: float, peaks: Floats, prior: Prior, spacing: flo
 @cache
 def _rungs(spacing: float) -> tuple[Floats, Floats]:
     """Offsets in widths, and offsets in scales."""
-    return 5 * np.sinh(np.arange(0, 2.1, spacing / 5)), np.geomspace(REACH / 1e5 / 2, 2 * REACH, 5)
+    return 5 * np.sinh(np.arange(0, 2.3, spacing / 5)), np.geomspace(REACH / 1e5 / 2, 2 * REACH, 5)
