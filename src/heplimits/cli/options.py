@@ -45,7 +45,7 @@ def number_list(_: click.Context, __: click.Parameter, text: str | None) -> list
         raise click.BadParameter("expected numbers with commas between them") from None
 
 
-_SOURCE_OPTIONS = combined(
+source_options = combined(
     click.argument("workspace", default="-"),
     click.option("--measurement", help="The measurement to use; by default the first."),
     click.option("-p", "--patch", multiple=True, metavar="FILE", help="A JSON patch to apply."),
@@ -102,4 +102,4 @@ def model_options(command: Command) -> Command:
             model = model.asimov(poi=asimov, fit_channels=fit_channel)
         return command(model, **options)
 
-    return _SOURCE_OPTIONS(load_and_run)
+    return source_options(load_and_run)

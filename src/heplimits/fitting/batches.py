@@ -17,7 +17,7 @@ from heplimits.fitting.structure import GAUSSIAN
 YIELD_TOLERANCE = 1e-8
 """A yield this little below zero is on the boundary, not past it."""
 
-_NEGLIGIBLE_COUNT = 1e-8
+_NEGLIGIBLE_COUNT = 1e-6
 """Asimov data can hold such counts. Their logarithm adds nothing but a wall too steep to fit."""
 
 

@@ -12,7 +12,7 @@ from heplimits.fitting.compilation import kernel
 from heplimits.fitting.state import Predictor, State
 from heplimits.fitting.structure import COUNT, GAUSSIAN
 
-FIRST_PENALTY = 100.0
+_FIRST_PENALTY = 30.0
 _LARGEST_PENALTY = 1e8
 
 
@@ -139,7 +139,8 @@ def linearise(model: Predictor, state: State, expected: bool) -> None:
 def reset_domain(state: State, rescue: bool) -> None:
     """After the first prediction, forget the last fit's multipliers and set any floors."""
     for b in range(len(state.yields)):
-        state.multiplier[b], state.penalty[b] = 0.0, FIRST_PENALTY
+        # Soft at first: a stiff wall that is curved would allow only short steps along it.
+        state.multiplier[b], state.penalty[b] = 0.0, _FIRST_PENALTY / max(state.yields[b], 1.0)
         state.last_violation[b] = math.inf
         starved = rescue and state.yields[b] <= 1e-8 * state.counts[b]
         state.floor[b] = 0.1 * state.counts[b] if starved else 0.0

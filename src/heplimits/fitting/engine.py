@@ -42,7 +42,7 @@ class Engine:
 
     def __init__(self, structure: Structure, model: Predictor) -> None:
         self.model, self.state = model, new_state(structure)
-        self._batch = batch = batches.new_batch(model, self.state)
+        self.batch = batch = batches.new_batch(model, self.state)
         self._record = Record(batch)
         self._address = self._record.address
         self._first = batch.data[0], batch.values[0], batch.lower[0], batch.upper[0]
@@ -61,7 +61,7 @@ class Engine:
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
     ) -> Minima:
         """Fit many data sets. Each argument is one row for all fits, or a row for each."""
-        batch = self._batch
+        batch = self.batch
         size = _row_count(data, start, lower, upper)
         shape = size, len(self.state.x)
         found = Minima(np.empty(shape), np.empty(size), np.empty(shape))
@@ -77,9 +77,9 @@ class Engine:
         found = Minima(values, np.empty(size), np.empty((size, len(self.state.x) * gradient)))
         for part, rows in self._load(size, data, values):
             self._evaluate(self._address, rows, gradient)
-            found.deviance[part] = self._batch.deviance[:rows]
+            found.deviance[part] = self.batch.deviance[:rows]
             if gradient:
-                found.gradient[part] = self._batch.gradient[:rows]
+                found.gradient[part] = self.batch.gradient[:rows]
         return found
 
     def predict(self, values: Floats) -> Floats:
@@ -91,7 +91,7 @@ class Engine:
         yields = np.empty((len(values), len(self.state.yields)))
         for part, rows in self._load(len(values), self._first[0], values):
             self._evaluate(self._address, rows, 0.0)
-            yields[part] = self._batch.yields[:rows]
+            yields[part] = self.batch.yields[:rows]
         return yields
 
     def jacobian(self, values: Floats) -> Floats:
@@ -107,7 +107,7 @@ class Engine:
 
     def covariance(self, data: Floats, values: Floats, lower: Floats, upper: Floats) -> Covariance:
         """The covariance at a minimum."""
-        batch, first = self._batch, self._first
+        batch, first = self.batch, self._first
         first[0][...], first[1][...], first[2][...], first[3][...] = data, values, lower, upper
         kind = KINDS[int(self._invert(self._address, 1, 0.0))]
         parts = batch.variances.copy(), batch.root.copy(), batch.blocks.copy()
@@ -115,7 +115,7 @@ class Engine:
 
     def _load(self, size: int, *inputs: Floats) -> Iterator[tuple[slice, int]]:
         """Fill the buffers with each part of the inputs in turn."""
-        batch = self._batch
+        batch = self.batch
         buffers = batch.data, batch.values, batch.lower, batch.upper
         for first in range(0, size, len(batch.data)):
             rows = min(len(batch.data), size - first)

@@ -17,6 +17,8 @@ from heplimits.fitting.step import propose_step
 _MOST_ITERATIONS = 400
 _MOST_TIGHTENINGS = 30
 _MOST_RESTART_ROUNDS = 20
+_ROUGHLY = 1e-4
+"""The tolerance of a fit that only has to tell whether another minimum is lower."""
 _NOISE_FLOOR = 1e-8
 """A fit that rounding stops this close to its minimum has converged."""
 
@@ -27,39 +29,37 @@ def minimise(model: Predictor, state: State, tolerance: float) -> float:
 
     Return its cost: infinite if no parameters are allowed, NaN if the fit did not converge.
     """
-    lowest, restarts, rounds = math.nan, 0, 0
+    lowest, restarts, rounds, fenced = math.nan, 0, 0, -1
+    lower = upper = math.nan
     while True:
-        if restarts == 0:
-            cost = _descend(model, state, tolerance)
-            if rounds > 0 and not cost < lowest:
-                return lowest
+        cost = _descend(model, state, max(tolerance, _ROUGHLY) if fenced >= 0 else tolerance)
+        if fenced >= 0:
+            state.lower[fenced], state.upper[fenced], fenced = lower, upper, -1
+            if cost < lowest - max(tolerance, 0.1 * _ROUGHLY):
+                continue  # Go on down from there, with the fence removed.
+        elif rounds == 0 or cost < lowest:
             lowest, rounds = cost, rounds + 1
             dense.copy(state.x, state.best)
             dense.copy(state.gradient, state.best_gradient)
-            if cost < math.inf and rounds < _MOST_RESTART_ROUNDS:
-                restarts = model.suggest_restarts(state)
-        else:
-            restarts -= 1
-            if _try_restart(model, state, restarts, tolerance) < lowest - tolerance - _NOISE_FLOOR:
-                restarts = 0
-                continue  # Go on down from there, with the fence removed.
+            look_further = cost < math.inf and rounds < _MOST_RESTART_ROUNDS
+            restarts = model.suggest_restarts(state) if look_further else 0
         if restarts == 0:
             return lowest
+        restarts -= 1
+        fenced = int(state.fence_parameter[restarts])
+        lower, upper = state.lower[fenced], state.upper[fenced]
+        _go_to_restart(state, restarts)
 
 
 @kernel
-def _try_restart(model: Predictor, state: State, restart: int, tolerance: float) -> float:
+def _go_to_restart(state: State, restart: int) -> None:
     p, fence = state.fence_parameter[restart], state.fence[restart]
-    lower, upper = state.lower[p], state.upper[p]
     dense.copy(state.best, state.x)
     dense.copy(state.restart_point[restart], state.x)
     if fence > state.best[p]:
         state.lower[p] = fence
     elif fence < state.best[p]:
         state.upper[p] = fence
-    cost = _descend(model, state, tolerance)
-    state.lower[p], state.upper[p] = lower, upper
-    return cost
 
 
 @kernel

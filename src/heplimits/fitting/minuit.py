@@ -59,6 +59,8 @@ def run_minos(
     """
 
     def cost(scaled: float) -> float:
+        if not math.isfinite(scaled):  # Minuit's parabolas can lose their way.
+            return _FORBIDDEN
         return min(profile(min(max(best + scaled * step, bounds[0]), bounds[1])), _FORBIDDEN)
 
     limits = [(bound - best) / step for bound in bounds]

@@ -13,7 +13,7 @@ from heplimits.models.base import Model
 STATISTICS = {"qtilde": 0.0, "q": -math.inf}
 """The statistics for upper limits, and the lowest POI that each allows its free fit."""
 
-_RESOLVED = 1e-12
+RESOLVED = 1e-12
 """A smaller Asimov statistic is rounding noise."""
 _BAND_LOG_TAILS = [(-sigmas, log_tail(-sigmas)) for sigmas in BAND_SIGMAS]
 
@@ -49,10 +49,10 @@ class AsymptoticTest:
     def p_values(self, poi: float) -> PValues:
         """CLs and its parts at ``poi``."""
         asimov = self.asimov.rise(poi)[0]
-        if asimov < _RESOLVED:  # The two hypotheses are one, and both tails take their limit.
+        if asimov < RESOLVED:  # The two hypotheses are one, and both tails take their limit.
             clb = self.p_values(1e-4 * self.sensitivity(1.0)).clb
             return PValues(1.0, clb, clb, (1.0,) * 5, tuple(tail(-n) for n in BAND_SIGMAS))
-        log_clsb, log_clb = self._log_tails(self.observed_statistic(poi)[0], asimov)
+        log_clsb, log_clb = log_tails(self.observed_statistic(poi)[0], asimov, self.statistic)
         root = math.sqrt(asimov)
         bands = [(log_tail(root + z), log_b) for z, log_b in _BAND_LOG_TAILS]
         return PValues(
@@ -68,7 +68,7 @@ class AsymptoticTest:
         found = self.asimov.crossing(sigmas**2, guess=guess, bound=self.bound)
         if not found.at_bound:
             return found.position
-        if self.asimov.rise(min(self.bound, 1e24))[0] < _RESOLVED:
+        if self.asimov.rise(min(self.bound, 1e24))[0] < RESOLVED:
             raise InputError(
                 f"the model has no sensitivity to {self.model.poi!r}: no value of it changes the "
                 "expected counts in a way that the other parameters cannot undo. Is the signal 0?"
@@ -91,7 +91,7 @@ class AsymptoticTest:
         log_size = math.log1p(-cl)
 
         def excess(q: float, asimov: float) -> float:
-            log_clsb, log_clb = self._log_tails(q, max(asimov, _RESOLVED))
+            log_clsb, log_clb = log_tails(q, max(asimov, RESOLVED), self.statistic)
             return log_size - log_clsb + (log_clb if method == "cls" else 0.0)
 
         def excess_and_slope(poi: float) -> tuple[float, float]:
@@ -109,14 +109,15 @@ class AsymptoticTest:
         found = find_crossing(excess_and_slope, inside=0.0, guess=guess, bound=self.bound)
         return found.position if found.position < self.bound else math.inf
 
-    def _log_tails(self, q: float, asimov: float) -> tuple[float, float]:
-        """ln CLs+b and ln CLb, from equations 57 to 59 and 65 to 67."""
-        if max(q, asimov) == math.inf:
-            return -math.inf, 0.0
-        root = math.sqrt(asimov)
-        beyond = self.statistic == "qtilde" and q > asimov
-        z = (q + asimov) / (2 * root) if beyond else math.sqrt(q)
-        return log_tail(z), log_tail(z - root)
+
+def log_tails(q: float, asimov: float, statistic: str) -> tuple[float, float]:
+    """ln CLs+b and ln CLb, from equations 57 to 59 and 65 to 67."""
+    if max(q, asimov) == math.inf:
+        return -math.inf, 0.0
+    root = math.sqrt(asimov)
+    beyond = statistic == "qtilde" and q > asimov
+    z = (q + asimov) / (2 * root) if beyond else math.sqrt(q)
+    return log_tail(z), log_tail(z - root)
 
 
 def discovery_z(profile: Profile) -> float:

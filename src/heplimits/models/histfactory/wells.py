@@ -108,7 +108,9 @@ def _tangent_cost(tables: Tables, scratch: Scratch, state: State, p: int, alpha:
     """A lower bound on the change in cost when parameter p moves to ``alpha``."""
     now = state.x[p]
     move = alpha - now
-    cost = move * (state.gradient[p] + 0.5 * state.structure.precision[p] * move)
+    # Off a bound, what gradient is left comes only from the fit's tolerance.
+    slope = 0.0 if state.lower[p] < now < state.upper[p] else state.gradient[p]
+    cost = move * (slope + 0.5 * state.structure.precision[p] * move)
     tangent = scratch.curve[p] + scratch.curve_slope[p] * move
     cost += scratch.curve_pull[p] * (shift_curve(alpha)[0] - tangent)
     for entry in range(tables.scaling_start[p], tables.scaling_start[p + 1]):
