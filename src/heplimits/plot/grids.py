@@ -1,5 +1,6 @@
 """What a signal grid excludes."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from heplimits.plot.legends import add_legend
 from heplimits.plot.text import level, literal
 
 _SMALLEST_CLS_SHOWN = 1e-5
+_LOG_FROM = 30.0
 
 
 def exclusion(
@@ -57,8 +59,9 @@ def exclusion(
     if points:
         entries["Excluded point"] = artists["excluded"]
     ax.update_datalim(contour.places)
-    x_scale, y_scale = ("log" if is_log else "linear" for is_log in contour.is_log)
-    ax.set(xscale=x_scale, yscale=y_scale, xmargin=0.02, ymargin=0.02)
+    for set_scale in compress((ax.set_xscale, ax.set_yscale), contour.is_log):
+        set_scale("log")
+    ax.margins(0.02)
     ax.autoscale_view()
     label_axes(ax, xlabel or literal(contour.x), ylabel or literal(contour.y))
     title = ", ".join(filter(None, [f"{level(contour.cl)} CL", literal(contour.selection)]))
@@ -107,7 +110,12 @@ def _along_a_line(result: GridResult, ax: Axes, xlabel: str | None, ylabel: str 
     artists = draw_bands(ax, columns[0], columns[1], columns[2:])
     height = result.test_poi if has_limits else 1 - result.cl
     artists["level"] = mark_level(ax, height, f"{height:.3g}", color=RED)
-    ax.set(yscale="log", xmargin=0)
+    ax.margins(x=0.02)
+    lowest, highest = ax.dataLim.intervaly
+    if not has_limits or highest > _LOG_FROM * lowest:
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(bottom=0)
     if not has_limits:
         ax.set_ylim(min(max(columns[1:].min(), _SMALLEST_CLS_SHOWN), height / 2), 1.2)
     name = f"{level(result.cl)} CL limit on the signal strength" if has_limits else CLS

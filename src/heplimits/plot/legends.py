@@ -30,14 +30,18 @@ _PLACES = (
 )
 
 
-def add_legend(ax: Axes, entries: Mapping[str, Any], *, title: str | None = None) -> Legend:
-    """A legend of ``entries``, label to artist, at the top of ``ax``. Call this last.
+def add_legend(
+    ax: Axes, entries: Mapping[str, Any], *, title: str | None = None, corner: str | None = None
+) -> Legend:
+    """A legend of ``entries``, label to artist, in ``ax``. Call this last.
 
-    It goes where it needs the y axis stretched least, and the axis is then stretched that much.
-    Entries of an earlier plot on the same axes are kept.
+    Unless a ``corner`` is known to be empty, it goes where it needs the y axis stretched least,
+    and the axis is then stretched that much. Entries of an earlier plot on the axes are kept.
     """
     if (earlier := ax.get_legend()) is not None:
         entries = {**getattr(earlier, "heplimits_entries", {}), **entries}
+    if corner is not None:
+        return _legend(ax, entries, title, _Place(corner, 1))
     figure = ax.get_figure(root=True)
     if figure is not None and (engine := figure.get_layout_engine()) is not None:
         engine.execute(figure)

@@ -41,10 +41,12 @@ def belt(result: Belt, *, ax: Axes | None = None, observed: int | None = None) -
             np.full(len(signals), observed), accepted, color=RED, lw=2.5, solid_capstyle="butt"
         )
         entries[f"{observed:g} observed"] = artists["interval"]
-    ax.set(xlim=(first.min() - 0.5, right + 0.5), ylim=(signals[0], signals[-1]))
+    left = max(first.min() - 0.1 * (right - first.min()) - 1, 0.0)
+    ax.set(xlim=(left - 0.5, right + 0.5), ylim=(signals[0], signals[-1]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     label_axes(ax, "Observed count", "True signal")
-    add_legend(ax, entries, title=f"{literal(result.method)}\nbackground {result.background:g}")
+    title = f"{literal(result.method)}\nbackground {result.background:g}"
+    add_legend(ax, entries, title=title, corner="lower right" if last[0] < right else "upper left")
     return Drawing(ax, artists)
 
 

@@ -55,7 +55,7 @@ def ranking(result: ImpactsResult, *, ax: Axes | None = None, top: int = 20) -> 
     """
     names = list(expect(result, ImpactsResult, "hl.impacts").impacts)[: _check_top(top)]
     rows = [result.impacts[name] for name in names]
-    ax = _axes_with_rows(ax, names, margin=0.42)
+    ax = _axes_with_rows(ax, names, margin=0.44)
     bars = ax.twiny()
     bars.set_zorder(ax.get_zorder() - 1)
     ax.patch.set_visible(False)
@@ -104,10 +104,10 @@ def correlations(result: CorrelationsResult, *, ax: Axes | None = None, top: int
     has_text = len(kept) <= _MOST_CELLS_WITH_TEXT
     if ax is None:
         side = max(len(kept) * (0.075 if has_text else _ROW_HEIGHT), 0.6) + _width_of(labels)
-        ax = _new_axes(side + 0.25, side + 0.08)
+        ax = _new_axes(side + 0.22, side + 0.03)
     ax = axes_for(ax)
     image = ax.pcolormesh(*[np.arange(len(kept))] * 2, matrix, cmap="RdBu_r", vmin=-1, vmax=1)
-    ax.set(aspect="equal", ylim=(len(kept) - 0.5, -0.5))
+    ax.set_ylim(len(kept) - 0.5, -0.5)
     ax.set_xticks(range(len(kept)), labels, rotation=90, fontsize="x-small")
     ax.set_yticks(range(len(kept)), labels, fontsize="x-small")
     ax.tick_params(which="both", length=0)
@@ -116,7 +116,7 @@ def correlations(result: CorrelationsResult, *, ax: Axes | None = None, top: int
             text = f"{value:.2f}".replace("-", "\N{MINUS SIGN}")
             colour = "white" if abs(value) > 0.6 else "black"
             ax.text(column, row, text, ha="center", va="center", size="xx-small", color=colour)
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label="Correlation")
+    ax.figure.colorbar(image, ax=ax, label="Correlation", ticks=(-1, 0, 1), pad=0.02)
     return Drawing(ax, {"matrix": image})
 
 
@@ -180,7 +180,7 @@ def _shorter_in_front(bars: Any, shifts: Any) -> None:
 
 def _legend_below(ax: Axes, entries: dict[str, Any]) -> None:
     drop = mpl.transforms.offset_copy(
-        ax.transAxes, ax.get_figure(root=True), y=-3.2 * mpl.rcParams["font.size"], units="points"
+        ax.transAxes, ax.get_figure(root=True), y=-3.7 * mpl.rcParams["font.size"], units="points"
     )
     ax.legend(
         entries.values(),

@@ -8,5 +8,5 @@ from heplimits.plot.spectra import fit
 
 
 def yields(result: YieldsResult, *, ax: Axes | None = None) -> Drawing:
-    """All channels after the fit of `hl.yields`. For more options, give ``result.after`` to `fit`."""
+    """The yields after the fit of `hl.yields`. For options, give ``result.after`` to `fit`."""
     return fit(expect(result, YieldsResult, "hl.yields").after, ax=ax)

@@ -83,7 +83,10 @@ def fit(
         artists |= PANELS[panel](panel_ax, spectrum, ends)
     _set_x_axes([ax] if panel is None or panel_ax is None else [ax, panel_ax], spectrum, xlabel)
     names = {name: (labels or {}).get(name, literal(name)) for name in artists["samples"]}
-    entries = {"Data": artists["data"]} | {names[n]: a for n, a in artists["samples"].items()}
+    entries = {"Data": artists["data"]}
+    for name, artist in artists["samples"].items():
+        # Trailing spaces keep apart labels that would otherwise be one entry.
+        entries[names[name] + " " * len(entries) * (names[name] in entries)] = artist
     if np.nan_to_num(errors).any():
         entries[f"{'Post' if expected.after_fit else 'Pre'}-fit uncertainty"] = artists["band"]
     add_legend(ax, entries)
