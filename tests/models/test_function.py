@@ -77,7 +77,9 @@ def test_units_of_a_nonlinear_parameter_do_not_matter(build, unit):
 
     found = hl.fit(build(rescaled, DECAY_COUNTS, initial={"size": 1, "rate": 0}))
     mean_time = np.average(TIMES, weights=DECAY_COUNTS)
-    rate = optimize.brentq(lambda r: np.average(TIMES, weights=np.exp(-TIMES * r)) - mean_time, 0, 9)
+    rate = optimize.brentq(
+        lambda r: np.average(TIMES, weights=np.exp(-TIMES * r)) - mean_time, 0, 9
+    )
     assert found.values["rate"] / unit == pytest.approx(rate, rel=1e-6)
 
 

@@ -51,10 +51,15 @@ class Chart:
         return moved
 
     @property
+    def corners(self) -> Floats:
+        """The four corners."""
+        return self.points(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))
+
+    @property
     def size(self) -> Floats:
         """The extent of each offset within the bounds."""
-        corners = self.points(np.array([0, 0, 0.5, 0.5, 1, 1]), np.array([0, 1] * 3))
-        return np.ptp(self.offsets(corners), axis=0)
+        middles = self.points(np.array([0.5, 0.5]), np.array([0, 1]))
+        return np.ptp(self.offsets(np.vstack([self.corners, middles])), axis=0)
 
     def cut_sides(self, inside: Flags) -> Flags:
         """Which sides of the box cut through the ``inside`` nodes of a lattice, not at a bound."""

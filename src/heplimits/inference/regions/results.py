@@ -9,21 +9,21 @@ from numpy.typing import ArrayLike
 from heplimits.arrays import Floats, as_floats
 from heplimits.errors import InputError, check_choice
 from heplimits.inference.regions.outlines import Outline, encloses, shadow, signed_area
+from heplimits.inference.results import CalculatedResult
 from heplimits.onedim.results import ConfidenceSet, set_of
-from heplimits.results.base import Result
 from heplimits.results.rounding import number, percent
 from heplimits.results.summary import Summary, Table
 
 
-class ToyPoints(NamedTuple):
-    """The points at which toys were drawn, and their p-values."""
+class TestedPoints(NamedTuple):
+    """The points that were tested by toys or by a sum, and their p-values."""
 
     x: Floats
     y: Floats
     p_value: Floats
 
 
-class RegionResult(Result):
+class RegionResult(CalculatedResult):
     """Nested regions in the plane of two parameters.
 
     Where a method takes ``cl``, that is one of the result's levels; by default the highest.
@@ -40,15 +40,10 @@ class RegionResult(Result):
     bounds: tuple[tuple[float, float], tuple[float, float]] = field(repr=False)
     """The physical range of each parameter. An open end is infinite."""
     method: str
-    calculator: str
-    toys: int | None = None
-    """At each of ``tested``."""
-    seed: int | None = None
-    failed_toys: int = 0
+    prior: str | None = None
     contour_error: tuple[float, ...] | None = None
     """Each contour's Monte Carlo error, as a fraction of its distance from the best fit."""
-    tested: ToyPoints | None = field(default=None, repr=False)
-    notes: tuple[str, ...] = ()
+    tested: TestedPoints | None = field(default=None, repr=False)
 
     def contour(self, cl: float | None = None) -> Outline:
         """The closed curves of one level."""
@@ -87,7 +82,6 @@ class RegionResult(Result):
 
     def summary(self) -> Summary:
         x, y = self.parameters
-        best = Table([(f"best {name}", number(at)) for name, at in zip((x, y), self.best_fit)])  # noqa: B905
         header = ["level", "pieces", f"projection on {x}", f"projection on {y}"]
         rows = [
             [percent(cl), str(self.pieces(cl)), self._stretches(x, cl), self._stretches(y, cl)]
@@ -97,8 +91,10 @@ class RegionResult(Result):
             header.append("Monte Carlo error")
             for row, error in zip(rows, self.contour_error, strict=True):
                 row.append(f"{error:.1%}")
-        title = f"Region of {x} and {y} ({self.method}, {self.calculator})"
-        return Summary(title, [best, Table(rows, header)], self.notes)
+        facts = [(f"best {x}", number(self.best_fit[0])), (f"best {y}", number(self.best_fit[1]))]
+        facts += [("prior", self.prior)] if self.prior else []
+        summary = self._summary(f"Region of {x} and {y} ({self.method}, {self.calculator})", facts)
+        return summary._replace(tables=[*summary.tables, Table(rows, header)])
 
     def _stretches(self, parameter: str, cl: float) -> str:
         pieces = self.projection(parameter, cl=cl).pieces

@@ -77,8 +77,8 @@ class Surface:
         """Cut the whole plane into tiles, and fit within each. Keep what is on no tile's seam."""
         model, indices = self.model, self.indices
         chart = self.chart(self.best.values, sigmas)
-        reach = np.abs(chart.points(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])) - chart.origin)
-        edges = list(map(_tile_edges, chart.origin, reach.max(axis=0), self.bounds))
+        reach = np.abs(chart.corners - chart.origin).max(axis=0)
+        edges = list(map(_tile_edges, chart.origin, reach, self.bounds))
         lows, highs = (
             np.stack(np.meshgrid(edges[0][part], edges[1][part]), axis=-1).reshape(-1, 2)
             for part in (slice(-1), slice(1, None))
@@ -92,8 +92,8 @@ class Surface:
         except InputError:  # A user's function need not be defined far from its region.
             return start[:0]
         points = found.values[:, indices]
-        on_seam = ((points <= lows) | (points >= highs)) & (self.bounds[:, 0] < points)
-        on_seam &= points < self.bounds[:, 1]
+        on_seam = (points <= lows) | (points >= highs)
+        on_seam &= (self.bounds[:, 0] < points) & (points < self.bounds[:, 1])
         minima: Floats = found.values[np.isfinite(found.deviance) & ~on_seam.any(axis=1)]
         return minima
 
