@@ -1,4 +1,4 @@
-"""The option that names groups of systematics."""
+"""The options that name groups of systematics, and of channels."""
 
 import click
 
@@ -21,4 +21,12 @@ groups_option = click.option(
     metavar="NAME=PATTERN,...",
     callback=_groups,
     help="A group of systematics, such as 'jets=JES*,JER*'.",
+)
+control_option = click.option(
+    "--control-channel",
+    "--control-channels",
+    "control_channels",
+    multiple=True,
+    metavar="NAME",
+    help="For yields, fit these channels alone, with no signal, and predict the others.",
 )

@@ -8,7 +8,7 @@ import click
 import heplimits as hl
 from heplimits.cli.exports import exports_result
 from heplimits.cli.job_options import calculator_option, resource_options, seed_option, toys_option
-from heplimits.cli.options import _SOURCE_OPTIONS, level_option
+from heplimits.cli.options import level_option, source_options
 from heplimits.cli.output import shows_result
 from heplimits.inference.grid.run import GRID_PRECISION
 from heplimits.results.base import Result
@@ -23,7 +23,7 @@ def _selection(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
 @click.command("grid")
 @shows_result
 @exports_result
-@_SOURCE_OPTIONS
+@source_options
 @click.argument("signals", metavar="[PATCHSET]", required=False)
 @click.option(
     "--select",
@@ -64,6 +64,7 @@ def command(
         raise click.UsageError("give a background workspace and its patchset, or an archive")
     if signals and patchset:
         raise click.UsageError("give the patchset once")
+    options["contour"] |= click.get_current_context().params["plot"] is not None
     result = hl.grid(
         workspace,
         signals or patchset,

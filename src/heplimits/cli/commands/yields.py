@@ -6,6 +6,7 @@ import click
 
 import heplimits as hl
 from heplimits.cli.exports import exports_result
+from heplimits.cli.groups import control_option
 from heplimits.cli.options import model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -15,14 +16,7 @@ from heplimits.results.base import Result
 @shows_result
 @exports_result
 @model_options
-@click.option(
-    "--control-channel",
-    "--control-channels",
-    "control_channels",
-    multiple=True,
-    metavar="NAME",
-    help="Fit these channels alone, with no signal, and predict the others.",
-)
+@control_option
 @click.option("--per-bin", is_flag=True, help="Give each bin a column, not each channel.")
 def command(model: "hl.Model", **options: Any) -> Result:
     """The yield of each sample, before and after the fit."""

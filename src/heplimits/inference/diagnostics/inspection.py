@@ -75,6 +75,14 @@ class InspectionResult(Result):
         return {name: [row._asdict() for row in rows] for name, rows in tables}
 
     def summary(self) -> Summary:
+        (title, contents, _), (_, findings, notes) = (
+            self.contents_summary(),
+            self.findings_summary(),
+        )
+        return Summary(title, [*contents, *findings], notes)
+
+    def contents_summary(self) -> Summary:
+        """The channels, samples, parameters and measurements."""
         sizes = {
             "channel": len(self.channels),
             "bin": sum(row.bins for row in self.channels),
@@ -82,8 +90,7 @@ class InspectionResult(Result):
             "parameter": sum(row.size for row in self.parameters),
         }
         title = ", ".join(f"{size} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
-        _, tables, notes = self.findings_summary()
-        return Summary(f"Workspace: {title}", [*self._contents(), *tables], notes)
+        return Summary(f"Workspace: {title}", list(self._contents()))
 
     def findings_summary(self) -> Summary:
         """The findings alone: the worst few of each kind, and what to do about them."""

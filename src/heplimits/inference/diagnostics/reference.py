@@ -41,7 +41,7 @@ class Reference(NamedTuple):
 
     def passes_bound(self, lowest: float, highest: float) -> bool:
         """Whether results that span these values needed the bounds to be freed."""
-        return lowest < self.bounds[0] or highest > self.bounds[1]
+        return bool(lowest < self.bounds[0] or highest > self.bounds[1])
 
     def notes(self, *, bound_freed: bool) -> tuple[str, ...]:
         """What was done to let the parameter move."""

@@ -20,6 +20,7 @@ CURVES = ("observed", *(f"expected {n:+.0f} sigma" if n else "expected" for n in
 
 _LARGEST_SIGNIFICANCE = 5.0
 """Beyond this a point is simply excluded, and must not drag the contour towards its neighbour."""
+_WIDEST_ANGLE = np.radians(130)
 
 _Edge = tuple[int, int]
 
@@ -124,8 +125,25 @@ def _walk(neighbours: dict[_Edge, list[_Edge]], start: _Edge) -> list[_Edge]:
 
 
 def _triangulate(places: Floats) -> Indices:
+    """Delaunay triangles, less the slivers that bridge dents in the edge of the grid.
+
+    A sliver joins distant points across ground where there are none, and would claim it.
+    """
     from scipy.spatial import Delaunay
 
     # Each axis is scaled to its range, so that its unit does not matter.
-    triangulation: Any = Delaunay((places - places.min(axis=0)) / np.ptp(places, axis=0))
-    return np.asarray(triangulation.simplices, dtype=np.intp)
+    scaled = (places - places.min(axis=0)) / np.ptp(places, axis=0)
+    mesh: Any = Delaunay(scaled)
+    corners = scaled[mesh.simplices] @ (1, 1j)
+    angles = np.angle((np.roll(corners, 1, 1) - corners) / (np.roll(corners, -1, 1) - corners))
+    rows, widest = np.arange(len(corners)), np.abs(angles).argmax(axis=1)
+    is_sliver = np.abs(angles).max(axis=1) > _WIDEST_ANGLE
+    beyond, apex = mesh.neighbors[rows, widest], mesh.simplices[rows, widest]
+    kept = np.append(np.ones(len(rows), dtype=bool), False)  # The neighbour -1 is the outside.
+    on_edge = set(mesh.convex_hull.ravel().tolist())
+    while exposed := [
+        k for k in rows[is_sliver & kept[:-1] & ~kept[beyond]] if apex[k] not in on_edge
+    ]:
+        kept[exposed[0]] = False
+        on_edge.add(apex[exposed[0]])
+    return np.asarray(mesh.simplices[kept[:-1]], dtype=np.intp)

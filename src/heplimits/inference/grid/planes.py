@@ -72,16 +72,14 @@ class Coordinates(NamedTuple):
     def plane(self, wanted: Plane) -> tuple[str, str, Floats]:
         """The axes, by default the first labels that vary, and each point's place between them."""
         x, y, *is_log = wanted
-        if planes := list(self._planes()):
-            raise InputError(
-                "the points lie in more than one plane; select one, such as "
-                + " or ".join(planes[:3])
-            )
-        spare = [label for label in self.varying() if label not in (x, y)]
+        spare = sorted((label for label in self.varying() if label not in (x, y)), key=self._rank)
         if len(spare) < (x is None) + (y is None):
             raise InputError(f"a contour needs two labels that vary, but found {self.varying()}")
         x, y = x or spare.pop(0), y or spare.pop(0)
         places = np.column_stack([self.numbers(x), self.numbers(y)])
+        if planes := list(self._planes(places))[:3]:
+            offered = " or ".join(planes)
+            raise InputError(f"the points lie in several planes; select one, such as {offered}")
         for place, count in Counter(map(tuple, places.tolist())).most_common(1):
             if count > 1:
                 raise InputError(
@@ -93,6 +91,10 @@ class Coordinates(NamedTuple):
         if _dimensions(flattened(places, is_log)) < 2:
             raise InputError(f"the points lie on one line in the plane of {x} and {y}")
         return x, y, places
+
+    def _rank(self, label: str) -> tuple[bool, bool]:
+        """A label of words, or of only two values, is the last choice for an axis."""
+        return label not in self._numeric(), len(set(self.along(label))) <= 2
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
         return permutations(self.labels[:_MOST_LABELS_COMPARED], 2)
@@ -106,8 +108,8 @@ class Coordinates(NamedTuple):
         words = set(self.varying()) - set(numeric)
         return _dimensions(np.array([self.numbers(label) for label in numeric]).T) + len(words)
 
-    def _planes(self) -> Iterator[str]:
-        """If the points fill more than a plane: selections that give a well-filled one."""
+    def _planes(self, places: Floats) -> Iterator[str]:
+        """If the points fill more than a plane: selections of one that ``places`` would show."""
         if self._spans() <= 2:
             return
         numeric = self._numeric()
@@ -119,7 +121,8 @@ class Coordinates(NamedTuple):
             if count >= _LEAST_SHARE_OF_A_PLANE * len(self.values) and not is_mirror:
                 found.append((count, axis, value))
         for count, axis, value in sorted(found, key=lambda item: -item[0]):
-            if self.subset(self.matching({axis: value}))._spans() == 2:
+            kept = self.matching({axis: value})
+            if self.subset(kept)._spans() == _dimensions(places[kept]) == 2:
                 yield f"{axis}={_text(value)} ({count} points)"
 
 

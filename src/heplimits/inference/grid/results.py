@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,15 +64,8 @@ class GridResult(Result):
     seed: int
     selection: Selection
     notes: tuple[str, ...] = ()
-    plane: Plane | None = field(repr=False)
-
-    @cached_property
-    def contour(self) -> ContourResult | None:
-        """The exclusion contour, if one was asked for. `exclusion` gives that of any plane."""
-        if self.plane is None:
-            return None
-        x, y, log_x, log_y = self.plane
-        return self.exclusion(x=x, y=y, log_x=log_x, log_y=log_y)
+    contour: ContourResult | None = None
+    """The exclusion contour, if one was asked for. `exclusion` gives that of any plane."""
 
     def __getitem__(self, name: str) -> GridPoint:
         points = {point.name: point for point in self.points}
@@ -128,7 +119,6 @@ class GridResult(Result):
         return super().json_fields() | {
             "failed": len(self.failed),
             "points": points,
-            "contour": self.contour,
         }
 
     def summary(self) -> Summary:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -91,7 +92,7 @@ def grid(
         limits: Find each point's upper limit too.
         cl: The level of the limits and of the contours.
         contour: Trace the exclusion contour, as `GridResult.exclusion` does. Any of its options
-            ``x``, ``y``, ``log_x`` and ``log_y`` implies this.
+            ``x``, ``y``, ``log_x`` and ``log_y`` implies this. A grid along one label has none.
         calculator: With ``"auto"``, one choice is made for all points near a contour, so that it
             has no steps, and toys are drawn for those alone. Any other is used for all points.
             This and the remaining options are as in `cls`.
@@ -118,9 +119,10 @@ def grid(
     source = read_grid(background, patchset, region=region, measurement=measurement, patch=patch)
     points = _chosen_points(source, signal, select or {})
     plane = Plane(x, y, log_x, log_y)
-    wanted = plane if contour or any(plane) else None
-    if wanted is not None:  # A plane that makes no sense is refused before the work, not after.
-        Coordinates(source.labels, [point.values for point in points]).plane(wanted)
+    coordinates = Coordinates(source.labels, [point.values for point in points])
+    contour = any(plane) or (contour and len(coordinates.varying()) != 1)
+    if contour:  # A plane that makes no sense is refused before the work, not after it.
+        coordinates.plane(plane)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
     identity = partial(_identity, source.background, points, recipe, calculator)
     notes: tuple[str, ...] = ()
@@ -130,7 +132,7 @@ def grid(
             raise_failure((source.background, recipe), points[0])
         if calculator == "auto":
             calculator, notes = _refine(job, source.background, recipe, points, rows)
-    return GridResult(
+    result = GridResult(
         labels=source.labels,
         points=tuple(rows),
         test_poi=test_poi,
@@ -140,8 +142,16 @@ def grid(
         seed=recipe.seed,
         selection=dict(select or {}),
         notes=notes,
-        plane=wanted,
     )
+    return _with_contour(result, plane) if contour else result
+
+
+def _with_contour(result: GridResult, plane: Plane) -> GridResult:
+    try:
+        contour = result.exclusion(x=plane.x, y=plane.y, log_x=plane.log_x, log_y=plane.log_y)
+    except InputError as error:  # Failed points may leave too few; the others' results stand.
+        return replace(result, notes=(*result.notes, f"There is no contour: {error}."))
+    return replace(result, contour=contour)
 
 
 def _chosen_points(
@@ -185,11 +195,12 @@ def _refine(
     for k, row in zip(redone, better, strict=True):
         rows[k] = row
     left = sum(row.calculator == "asymptotic" for row in rows)
-    note = f"The asymptotic formulae have too few events here, so {len(redone)} points use {calculator!r}."
+    note = f"Too few events for asymptotic formulae: {len(redone)} points use {calculator!r}."
     if left:
+        kept = "CLs and limits" if recipe.limits else "CLs"
         note += (
-            f" The {left} that are far from every contour keep asymptotic, approximate values"
-            f"{' and limits' * recipe.limits}; set the calculator to {calculator!r} to redo them too."
+            f" The {left} far from every contour keep approximate, asymptotic {kept}; "
+            f"set the calculator to {calculator!r} to redo them too."
         )
     return calculator, (note,)
 

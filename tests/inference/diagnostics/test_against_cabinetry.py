@@ -1,0 +1,78 @@
+"""Impacts and yields, against cabinetry on pyhf."""
+
+import numpy as np
+import pyhf
+import pytest
+from numpy.testing import assert_allclose
+from support.workspace_specs import example
+
+import heplimits as hl
+
+cabinetry = pytest.importorskip("cabinetry")
+
+
+class Peer:
+    """cabinetry's fit to the data of one of our models, with the POI free to go negative."""
+
+    def __init__(self, model):
+        self.pdf, self.data = model.to_pyhf().model(), model.data.tolist()
+        bounds = self.pdf.config.suggested_bounds()
+        bounds[self.pdf.config.poi_index] = (-1, 10)
+        self.options = {"par_bounds": bounds, "tolerance": 1e-4, "strategy": 2}
+        self.fit = cabinetry.fit.fit(self.pdf, self.data, **self.options)
+
+
+@pytest.fixture(autouse=True)
+def restore_the_back_end():
+    before = pyhf.get_backend()
+    yield
+    pyhf.set_backend(*before)
+
+
+def assert_impacts_agree(model, peer, tolerance):
+    theirs = cabinetry.fit.ranking(peer.pdf, peer.data, fit_results=peer.fit, **peer.options)
+    ours = hl.impacts(model)
+    rows = [ours.impacts[name] for name in theirs.labels]
+    for kind in ("prefit_up", "prefit_down", "postfit_up", "postfit_down"):
+        shifts = [getattr(row, kind) or 0.0 for row in rows]
+        assert_allclose(shifts, getattr(theirs, kind), atol=tolerance * ours.error)
+
+
+def assert_yields_agree(found, theirs, error_tolerance):
+    """cabinetry moves each parameter by a whole error, where we take the derivative."""
+    config = theirs.model.config
+    for c, channel in enumerate(config.channels):
+        parts = [*map(found.samples[channel].get, config.samples), found.totals[channel]]
+        values = [*theirs.model_yields[c], np.sum(theirs.model_yields[c], axis=0)]
+        for s, part in enumerate(parts):
+            if part is not None:
+                assert_allclose(part.values, values[s], rtol=1e-3, atol=1e-3)
+                errors = [*theirs.total_stdev_model_bins[c][s]]
+                errors.append(theirs.total_stdev_model_channels[c][s])
+                assert_allclose([*part.errors, part.sum_error], errors, rtol=error_tolerance)
+
+
+def test_a_small_model():
+    document = example("shape")
+    for channel in document["channels"]:  # Without its per-bin factors, cabinetry takes seconds.
+        for sample in channel["samples"]:
+            sample["modifiers"] = [m for m in sample["modifiers"] if m["type"] != "staterror"]
+    model = hl.load(document)
+    peer, ours = Peer(model), hl.yields(model)
+    assert_impacts_agree(model, peer, 2e-3)
+    predict = cabinetry.model_utils.prediction
+    assert_yields_agree(ours.before, predict(peer.pdf), 0.02)
+    assert_yields_agree(ours.after, predict(peer.pdf, fit_results=peer.fit), 0.02)
+
+
+@pytest.mark.validation
+def test_a_published_model_on_asimov_data(shared):
+    pytest.importorskip("jax")
+    pyhf.set_backend("jax")
+    folder = shared / "workspaces/sbottom-a"
+    signal = {"patchset": folder / "patchset.json", "signal": "sbottom_1300_850_60"}
+    model = hl.load(folder / "BkgOnly.json", **signal).asimov(poi=1.0)
+    peer = Peer(model)
+    assert_impacts_agree(model, peer, 5e-3)
+    theirs = cabinetry.model_utils.prediction(peer.pdf, fit_results=peer.fit)
+    assert_yields_agree(hl.yields(model).after, theirs, 0.02)
