@@ -6,8 +6,11 @@ from . import report as report
 from .errors import ComputationError as ComputationError
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .examples import copy_examples as copy_examples
 from .histograms.reading import histogram as histogram
 from .histograms.record import Histogram as Histogram
+from .inference.coverage.study import coverage as coverage
+from .inference.analysis import analyse as analyse
 from .inference.diagnostics.breakdown import breakdown as breakdown
 from .inference.diagnostics.correlations import correlations as correlations
 from .inference.diagnostics.impacts import impacts as impacts
@@ -16,12 +19,15 @@ from .inference.diagnostics.pulls import pulls as pulls
 from .inference.diagnostics.yields import yields as yields
 from .inference.fit import fit as fit
 from .inference.fit import minuit as minuit
+from .inference.goodness import goodness_of_fit as goodness_of_fit
 from .inference.grid.run import grid as grid
 from .inference.hypotests import cls as cls
 from .inference.hypotests import interval as interval
 from .inference.hypotests import significance as significance
 from .inference.hypotests import upper_limit as upper_limit
+from .inference.mass_scan import mass_scan as mass_scan
 from .inference.prediction import prediction as prediction
+from .inference.regions.region import region as region
 from .inference.scan import scan as scan
 from .levels import ONE_SIGMA as ONE_SIGMA
 from .models.base import Model as Model
