@@ -33,3 +33,22 @@ calculator_option = click.option(
 calculator_options = combined(
     calculator_option, toys_option, precision_option, seed_option, resource_options
 )
+prior_options = combined(
+    click.option("--prior", metavar="TEXT", help="For bayes: flat, 1/sqrt, log-uniform, a power."),
+    click.option(
+        "--prior-range", type=(float, float), metavar="LOW HIGH", help="Where the prior is not 0."
+    ),
+)
+method_options = combined(
+    prior_options,
+    calculator_option,
+    toys_option,
+    click.option(
+        "--precision",
+        type=float,
+        help="The relative Monte Carlo error to aim for.  [default: 0.02; for bayes 0.01]",
+    ),
+    seed_option,
+    resource_options,
+)
+"""For a command that has both frequentist and Bayesian methods."""

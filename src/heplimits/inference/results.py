@@ -1,9 +1,10 @@
 """The results of tests, limits and intervals."""
 
+import math
 from collections.abc import Callable
 from dataclasses import field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heplimits.arrays import Floats
 from heplimits.levels import BAND_SIGMAS
@@ -12,19 +13,50 @@ from heplimits.results.base import Result
 from heplimits.results.rounding import number, percent, with_error
 from heplimits.results.summary import Summary, Table
 
+if TYPE_CHECKING:
+    from heplimits.inference.calculators.distribution import Distribution
+
 _METHOD_TITLES = {"cls": "CLs", "clsb": "CLs+b"}
 
 
 class PValueCurve(NamedTuple):
-    """CLs, or CLs+b, against the POI."""
+    """CLs, CLs+b or the p-value of an interval, against the parameter."""
 
     poi: Floats
     observed: Floats
     expected: Floats
-    """Five rows, from -2 to +2 sigma."""
+    """Five rows, from -2 to +2 sigma; none for an interval."""
 
 
-class CLsResult(Result):
+class CalculatedResult(Result):
+    """How a frequentist result was reached."""
+
+    calculator: str
+    """The one that ran, which is never "auto"."""
+    reason: str | None = None
+    """Why "auto" chose it."""
+    toys: int | None = None
+    """How many were drawn, in all."""
+    failed_toys: int = 0
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def json_fields(self) -> dict[str, Any]:
+        found = super().json_fields()
+        # What was found comes before how it was found.
+        return dict(sorted(found.items(), key=lambda item: item[0] in _HOW))
+
+    def _summary(self, title: str, rows: list[tuple[str, str]]) -> Summary:
+        if self.toys is not None:
+            rows = [*rows, ("toys", f"{self.toys} (seed {self.seed})")]
+        chosen = [f"Calculator: {self.calculator}, as {self.reason}."] if self.reason else []
+        return Summary(title, [Table(rows)], [*chosen, *self.notes])
+
+
+_HOW = frozenset(CalculatedResult.__annotations__)
+
+
+class CLsResult(CalculatedResult):
     """The test of one value of the POI."""
 
     poi: str
@@ -36,9 +68,12 @@ class CLsResult(Result):
     clsb: float
     clb: float
     statistic: str
-    calculator: str
     observed_error: float | None = None
-    notes: tuple[str, ...] = ()
+    """The Monte Carlo error: 0 for an exact sum, None for asymptotic formulae."""
+    is_bound: bool = False
+    """Too few toys were as extreme as the data, and ``observed`` is only an upper bound."""
+    distribution: "Distribution | None" = field(default=None, repr=False)
+    """Of the statistic, unless asymptotic: with signal, then without."""
 
     def json_fields(self) -> dict[str, Any]:
         names = {"observed": "CLs_obs", "expected": "CLs_exp", "observed_error": "CLs_obs_error"}
@@ -47,12 +82,12 @@ class CLsResult(Result):
 
     def summary(self) -> Summary:
         title = f"CLs for {self.poi} = {self.test_poi:g} ({self.calculator}, {self.statistic})"
-        rows = band_rows(self.observed, self.observed_error, self.expected)
+        rows = band_rows(self.observed, self.observed_error, self.expected, self.is_bound)
         rows += [("CLs+b", number(self.clsb)), ("CLb", number(self.clb))]
-        return Summary(title, [Table(rows)], self.notes)
+        return self._summary(title, rows)
 
 
-class LimitResult(Result):
+class LimitResult(CalculatedResult):
     """An upper limit on the POI."""
 
     poi: str
@@ -62,9 +97,10 @@ class LimitResult(Result):
     cl: float
     method: str
     statistic: str
-    calculator: str
     observed_error: float | None = None
-    notes: tuple[str, ...] = ()
+    """The Monte Carlo error: 0 for an exact sum, None for asymptotic formulae."""
+    is_bound: bool = False
+    """Too few toys were as extreme as the data, and ``observed`` is only an upper bound."""
     trace: Callable[[], PValueCurve] = field(repr=False)
 
     @cached_property
@@ -75,11 +111,11 @@ class LimitResult(Result):
     def summary(self) -> Summary:
         method = f"{_METHOD_TITLES[self.method]}, {self.calculator}"
         title = f"{percent(self.cl)} upper limit on {self.poi} ({method})"
-        rows = band_rows(self.observed, self.observed_error, self.expected)
-        return Summary(title, [Table(rows)], self.notes)
+        rows = band_rows(self.observed, self.observed_error, self.expected, self.is_bound)
+        return self._summary(title, rows)
 
 
-class SignificanceResult(Result):
+class SignificanceResult(CalculatedResult):
     """The test of POI = 0 against larger values."""
 
     poi: str
@@ -89,23 +125,28 @@ class SignificanceResult(Result):
     expected: float | None
     """The median Z if the POI were ``expected_poi``."""
     expected_poi: float | None
-    calculator: str
+    p_value_error: float | None = None
     observed_error: float | None = None
-    notes: tuple[str, ...] = ()
+    """The Monte Carlo error: 0 for an exact sum, None for asymptotic formulae."""
+    is_bound: bool = False
+    """Too few toys were as extreme as the data, and ``observed`` is only a lower bound."""
+    distribution: "Distribution | None" = field(default=None, repr=False)
+    """Of the statistic, unless asymptotic: without signal, then at ``expected_poi``."""
 
     def summary(self) -> Summary:
+        observed = _measured(self.observed, self.observed_error, "above" * self.is_bound)
         rows = [
-            ("observed", with_error(self.observed, self.observed_error or 0.0) + " sigma"),
-            ("p-value", number(self.p_value, 3)),
+            ("observed", f"{observed} sigma"),
+            ("p-value", "below " * self.is_bound + number(self.p_value, 3)),
         ]
         if self.expected is not None:
             label = f"expected for {self.poi} = {self.expected_poi:g}"
             rows.append((label, number(self.expected) + " sigma"))
         title = f"Significance of {self.poi} > 0 ({self.calculator})"
-        return Summary(title, [Table(rows)], self.notes)
+        return self._summary(title, rows)
 
 
-class IntervalResult(Result):
+class IntervalResult(CalculatedResult):
     """An interval on one parameter. ``lower`` and ``upper`` are end points, not offsets."""
 
     parameter: str
@@ -119,26 +160,38 @@ class IntervalResult(Result):
     """The search found a lower minimum than the first fit, and the interval is around that."""
     cl: float
     method: str
-    calculator: str
-    notes: tuple[str, ...] = ()
+    lower_error: float | None = None
+    """The Monte Carlo error: 0 for an exact sum, None for asymptotic formulae."""
+    upper_error: float | None = None
+    trace: Callable[[], PValueCurve] | None = field(default=None, repr=False)
+
+    @property
+    def observed_error(self) -> float | None:
+        """The larger Monte Carlo error of the two ends."""
+        return None if self.upper_error is None else max(self.lower_error or 0.0, self.upper_error)
+
+    @cached_property
+    def curve(self) -> PValueCurve | None:
+        """The p-values around the interval, for plots. An interval within a fit has none."""
+        return None if self.trace is None else self.trace()
 
     def summary(self) -> Summary:
         title = f"{percent(self.cl)} interval on {self.parameter}"
         rows = [
             ("best fit", number(self.best_fit)),
-            ("lower", number(self.lower) + " (a bound)" * self.at_lower_bound),
-            ("upper", number(self.upper) + " (a bound)" * self.at_upper_bound),
+            ("lower", _measured(self.lower, self.lower_error) + " (a bound)" * self.at_lower_bound),
+            ("upper", _measured(self.upper, self.upper_error) + " (a bound)" * self.at_upper_bound),
         ]
-        return Summary(f"{title} ({self.method}, {self.calculator})", [Table(rows)], self.notes)
+        return self._summary(f"{title} ({self.method}, {self.calculator})", rows)
 
 
 def band_rows(
-    observed: float, error: float | None, expected: tuple[float, ...]
+    observed: float, error: float | None, expected: tuple[float, ...], is_bound: bool = False
 ) -> list[tuple[str, str]]:
     """Table rows for an observed value and its five expected ones."""
     labels = [f"expected {n:+.0f} sigma" if n else "expected median" for n in BAND_SIGMAS]
     bands = zip(labels, map(number, expected), strict=True)
-    return [("observed", with_error(observed, error or 0.0)), *bands]
+    return [("observed", _measured(observed, error, "below" * is_bound)), *bands]
 
 
 def range_notes(model: Model, *values: float, index: int | None = None) -> tuple[str, ...]:
@@ -147,3 +200,12 @@ def range_notes(model: Model, *values: float, index: int | None = None) -> tuple
     if max(values) <= bound or (index is not None and model.parameters.names[index] != model.poi):
         return ()
     return (f"{model.poi} went past its upper bound in the workspace, {bound:g}.",)
+
+
+def _measured(value: float, error: float | None, side: str = "") -> str:
+    if side:
+        return f"{side} {number(value, 3)}"
+    if error and 0 < value < 1e-4:
+        exponent = math.floor(math.log10(value))
+        return f"({with_error(value / 10.0**exponent, error / 10.0**exponent)})e{exponent}"
+    return with_error(value, error or 0.0)

@@ -1,8 +1,9 @@
 """A file of finished tasks' results, from which a killed job resumes.
 
 It holds JSON lines: a header with the format's version and the job's fingerprint, then each
-task's position and result, in order. A job is deterministic, so it resumes by running again and
-taking results from here for as long as they last.
+task's position and result, in order; a running sum takes one line, however many tasks it has.
+A job is deterministic, so it resumes by running again and taking results from here for as
+long as they last.
 """
 
 import base64
@@ -13,6 +14,7 @@ import shutil
 import time
 from collections.abc import Generator
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,6 @@ from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
 
 FORMAT = {"format": "heplimits checkpoint", "version": 1}
-MISSING = object()
 _LEAST_INTERVAL = 1.0
 _LONGEST_HEADER = 1000
 
@@ -34,7 +35,8 @@ class Checkpoint:
         self._path = Path(path)
         fingerprint = hashlib.sha256(_encode((version("heplimits"), identity))).hexdigest()
         self._header = FORMAT | {"job": fingerprint}
-        self._unsaved: list[bytes] = []
+        self._unsaved: list[object] = []
+        self._last_line = self._end = 0
         self._next_save = time.monotonic() + _LEAST_INTERVAL
         if not self._path.exists() or (self._path.is_file() and not self._path.stat().st_size):
             with replacing(path) as scratch:
@@ -42,18 +44,23 @@ class Checkpoint:
         self._records = self._read()
         self._check_header(next(self._records, None))
 
-    def replay(self, position: tuple[int, int]) -> Any:
-        """The next saved result, which must be of the task at ``position``, or `MISSING`."""
-        record = next(self._records, MISSING)
-        if record is MISSING:
-            return MISSING
-        if not isinstance(record, tuple) or len(record) != 2 or record[0] != position:
+    def replay(self, step: int) -> tuple[int, Any] | None:
+        """The next saved count of tasks and its result, which must belong to this step."""
+        record = next(self._records, None)
+        if record is None:
+            return None
+        if not isinstance(record, tuple) or len(record) != 3 or record[0] != step:
             raise self._refusal("holds other tasks than this job has")
-        return record[1]
+        return record[1], record[2]
 
-    def add(self, position: tuple[int, int], result: object) -> None:
-        """Keep a new result, and save if it is time to."""
-        self._unsaved.append(_encode((position, result)))
+    def add(self, step: int, done: int, result: object, *, replaces: bool = False) -> None:
+        """Keep a result, after the last one or in its place, and save if it is time to."""
+        if replaces and self._unsaved:
+            self._unsaved.pop()
+        elif replaces:
+            self._end = self._last_line
+        # Encoding a running sum is put off, since the next one will most likely replace it.
+        self._unsaved.append((step, done, result) if replaces else _encode((step, done, result)))
         if time.monotonic() > self._next_save:
             self._save()
 
@@ -68,18 +75,24 @@ class Checkpoint:
         unsaved, self._unsaved = self._unsaved, []
         with replacing(self._path) as scratch:
             shutil.copyfile(self._path, scratch)
-            with scratch.open("ab") as file:
-                file.writelines(unsaved)
+            with scratch.open("r+b") as file:
+                file.truncate(file.seek(self._end))
+                for record in unsaved:
+                    line = record if isinstance(record, bytes) else _encode(record)
+                    self._note_line(file.write(line))
                 file.flush()
                 os.fsync(file.fileno())
         # However large the file grows, saving takes a few percent of the time.
         self._next_save = start + max(_LEAST_INTERVAL, 30 * (time.monotonic() - start))
 
+    def _note_line(self, length: int) -> None:
+        self._last_line, self._end = self._end, self._end + length
+
     def _read(self) -> Generator[Any, None, None]:
         try:
             with self._path.open("rb") as file:
-                yield json.loads(file.readline(_LONGEST_HEADER))
-                for line in file:
+                for line in chain([file.readline(_LONGEST_HEADER)], file):
+                    self._note_line(len(line))
                     yield _restore(json.loads(line))
         except OSError as error:
             raise self._refusal(f"cannot be read ({error.strerror})") from None

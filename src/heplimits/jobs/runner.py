@@ -7,13 +7,14 @@ from typing import Any, Self, TypeVar
 
 from heplimits.errors import InputError
 from heplimits.jobs import pools
-from heplimits.jobs.checkpoint import MISSING, Checkpoint
+from heplimits.jobs.checkpoint import Checkpoint
 from heplimits.jobs.progress import ProgressBar
 from heplimits.jobs.settings import MOST_WORKERS, Resources, check_count
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+Total = TypeVar("Total")
 
 _TINY_JOB = 0.003
 """A job does its tasks itself for this many seconds, before it pays for threads."""
@@ -40,7 +41,7 @@ class Job:
         self._bar = ProgressBar(title, shown=False if self._is_nested else resources.progress)
         self._pool: pools.ThreadPool | pools.DaskPool | None = None
         self._checkpoint: Checkpoint | None = None
-        self._maps, self._seconds = 0, 0.0
+        self._steps, self._seconds = 0, 0.0
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -73,20 +74,44 @@ class Job:
         Results must be made of arrays, numbers, strings, None, tuples and dicts. A checkpoint
         gives every list or named tuple back as a plain tuple.
         """
-        self._maps += 1
-        number, done = self._maps, 0
-        self._bar.total = max(self._bar.total, self._bar.done + len(tasks))
-        while self._checkpoint is not None and done < len(tasks):
-            saved = self._checkpoint.replay((number, done))
-            if saved is MISSING:
-                break
+        step, done = self._begin(len(tasks)), 0
+        while self._checkpoint and done < len(tasks) and (saved := self._checkpoint.replay(step)):
             done, self._bar.done = done + 1, self._bar.done + 1
-            yield saved
-        for index, result in enumerate(self._run(function, shared, tasks[done:], slow), done):
-            if self._checkpoint is not None:
-                self._checkpoint.add((number, index), result)
+            yield saved[1]
+        for result in self._run(function, shared, tasks[done:], slow):
+            done += 1
+            if self._checkpoint:
+                self._checkpoint.add(step, done, result)
             self._bar.advance()
             yield result
+
+    def fold(
+        self,
+        function: Callable[[Shared, Task], Outcome],
+        shared: Shared,
+        tasks: Sequence[Task],
+        add: Callable[[Total, Outcome], Total],
+        total: Total,
+    ) -> Total:
+        """As `map`, but ``add`` each result to a total, which is all that a checkpoint keeps.
+
+        ``add`` returns a new total, and leaves the old one as it was.
+        """
+        step, done = self._begin(len(tasks)), 0
+        if self._checkpoint and tasks and (saved := self._checkpoint.replay(step)):
+            done, total = saved
+            self._bar.done += done
+        for result in self._run(function, shared, tasks[done:], slow=False):
+            done, total = done + 1, add(total, result)
+            if self._checkpoint:
+                self._checkpoint.add(step, done, total, replaces=done > 1)
+            self._bar.advance()
+        return total
+
+    def _begin(self, tasks: int) -> int:
+        self._steps += 1
+        self._bar.total = max(self._bar.total, self._bar.done + tasks)
+        return self._steps
 
     def _run(
         self, function: pools.Function, shared: Any, tasks: Sequence[Any], slow: bool

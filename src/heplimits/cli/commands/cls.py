@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import heplimits as hl
+from heplimits.cli.job_options import calculator_options
 from heplimits.cli.options import model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -15,7 +16,7 @@ from heplimits.results.base import Result
 @model_options
 @click.option("--test-poi", default=1.0, show_default=True, help="The value to test.")
 @click.option("--statistic", default="qtilde", show_default=True, help="Or q.")
-@click.option("--calculator", default="auto", show_default=True, help="Or asymptotic.")
+@calculator_options
 def command(model: "hl.Model", **options: Any) -> Result:
     """CLs for one value of the parameter of interest."""
     return hl.cls(model, **options)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import heplimits as hl
+from heplimits.cli.job_options import method_options
 from heplimits.cli.options import level_option, model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -13,10 +14,15 @@ from heplimits.results.base import Result
 @click.command("interval")
 @shows_result
 @model_options
-@click.option("--method", default="profile", show_default=True)
+@click.option(
+    "--method",
+    default="profile",
+    show_default=True,
+    help="Or feldman-cousins, bayes (the shortest), bayes-central, bayes-upper.",
+)
 @click.option("--parameter", metavar="NAME", help="The parameter; by default the POI.")
 @level_option(hl.ONE_SIGMA)
-@click.option("--calculator", default="auto", show_default=True, help="Or asymptotic.")
+@method_options
 def command(model: "hl.Model", **options: Any) -> Result:
     """A two-sided interval on one parameter."""
     return hl.interval(model, **options)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import heplimits as hl
+from heplimits.cli.job_options import method_options
 from heplimits.cli.options import level_option, model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -14,9 +15,9 @@ from heplimits.results.base import Result
 @shows_result
 @model_options
 @level_option(0.95)
-@click.option("--method", default="cls", show_default=True, help="Or clsb.")
+@click.option("--method", default="cls", show_default=True, help="Or clsb, bayes.")
 @click.option("--statistic", default="qtilde", show_default=True, help="Or q.")
-@click.option("--calculator", default="auto", show_default=True, help="Or asymptotic.")
+@method_options
 def command(model: "hl.Model", **options: Any) -> Result:
     """The upper limit on the parameter of interest."""
     return hl.upper_limit(model, **options)

@@ -1,0 +1,93 @@
+"""A user's choice of calculator and of effort, and the calculator that it leads to."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from heplimits.errors import check_choice
+from heplimits.inference.calculators.choice import CALCULATORS
+from heplimits.jobs.settings import (
+    DEFAULT_PRECISION,
+    DEFAULT_SEED,
+    MOST_TOYS,
+    MOST_WORKERS,
+    Resources,
+    check_count,
+    check_precision,
+    check_seed,
+)
+from heplimits.models.base import Model
+
+if TYPE_CHECKING:
+    from heplimits.inference.calculators.distribution import Calculator
+
+FIRST_TOYS = 1000
+"""Per hypothesis, for a first look. At the default precision this is often enough."""
+_MOST_GROWTH = 200
+
+
+class Settings(NamedTuple):
+    """How p-values are found. Make one with `checked_settings`."""
+
+    calculator: str = "auto"
+    toys: int | None = None
+    """Per hypothesis. With None, as many as ``precision`` needs."""
+    precision: float = DEFAULT_PRECISION
+    seed: int = DEFAULT_SEED
+    resources: Resources = Resources()
+
+    @property
+    def usual_toys(self) -> int:
+        """The toys per hypothesis that were asked for, or that the precision typically needs."""
+        scaled = math.ceil(FIRST_TOYS * (DEFAULT_PRECISION / self.precision) ** 2)
+        return self.toys or max(scaled, FIRST_TOYS // 4)
+
+    @property
+    def first_toys(self) -> int:
+        """The toys per hypothesis of a first look."""
+        return min(self.usual_toys, FIRST_TOYS)
+
+    def more_toys(self, toys: int, shortfall: float) -> int:
+        """The next size of a sample whose error is ``shortfall`` times its goal, if it may grow."""
+        if self.toys or shortfall <= 1:
+            return toys
+        wanted = math.ceil(toys * min(max(1.1 * shortfall**2, 1.5), 10))
+        return min(wanted, _MOST_GROWTH * self.usual_toys, MOST_TOYS)
+
+
+def checked_settings(
+    calculator: str, toys: int | None, precision: float | None, seed: int, resources: Resources
+) -> Settings:
+    """The settings from a public function's keywords."""
+    check_choice("calculator", calculator, CALCULATORS)
+    if resources.workers is not None:
+        check_count(resources.workers, "workers", MOST_WORKERS)
+    return Settings(
+        calculator,
+        None if toys is None else check_count(toys, "toys"),
+        DEFAULT_PRECISION if precision is None else check_precision(precision),
+        seed if seed is DEFAULT_SEED else check_seed(seed),
+        resources,
+    )
+
+
+@contextmanager
+def open_calculator(
+    model: Model, indices: Sequence[int], settings: Settings, title: str, *purpose: object
+) -> Iterator["Calculator"]:
+    """The exact, toy or hybrid calculator for tests of the parameters at ``indices``.
+
+    ``title`` and ``purpose`` tell this job's checkpoint from that of any other.
+    """
+    if settings.calculator == "exact":
+        from heplimits.inference.calculators.exact import ExactCalculator
+
+        yield ExactCalculator(model, indices)
+        return
+    from heplimits.inference.calculators.toys import ToyCalculator
+    from heplimits.jobs.runner import Job
+
+    effort = settings._replace(resources=Resources())
+    with Job(title, settings.resources, lambda: (title, purpose, effort, model.digest())) as job:
+        yield ToyCalculator(model, job, seed=settings.seed, hybrid=settings.calculator == "hybrid")
