@@ -14,8 +14,8 @@ from heplimits.histograms.record import Histogram
 from heplimits.models.base import Values
 from heplimits.models.binned import BinnedModel
 from heplimits.models.peak.base import PeakModel
-from heplimits.models.peak.settings import Resolved
 from heplimits.models.peak.engines import Rows, component_rows, new_likelihood
+from heplimits.models.peak.settings import Resolved
 from heplimits.models.peak.spectrum import Spectrum
 from heplimits.models.peak.starts import StartSearch
 

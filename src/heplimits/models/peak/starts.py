@@ -156,10 +156,10 @@ class StartSearch:
         swapped = values.copy()
         for source, target in ((one, other), (other, one)):
             own = slice(*spectrum.first[source : source + 2])
-            if self.spectrum.components[source].constants == spectrum.components[target].constants:
-                if self._code(source) == self._code(target):
-                    swapped[slice(*spectrum.first[target : target + 2])] = values[own]
-                    continue
+            old, new = spectrum.components[source], spectrum.components[target]
+            if (old.code, old.constants) == (new.code, new.constants):
+                swapped[slice(*spectrum.first[target : target + 2])] = values[own]
+                continue
             bump = Bump(0.0, *spectrum.mean_and_width(source, values), values[own.start])
             swapped = self._with_bump(target, swapped, bump)
         found = self._fit(swapped)
