@@ -21,7 +21,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def run_command(line):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "COLUMNS": "100"}
-    done = subprocess.run(line, shell=True, capture_output=True, text=True, env=environment)
+    done = subprocess.run(
+        line, shell=True, capture_output=True, text=True, env=environment, check=False
+    )
     assert done.returncode == 0, f"{line}\n{done.stderr}"
     return done.stdout
 
@@ -39,7 +41,7 @@ def test_examples(page, tmp_path, monkeypatch):
     with mpl.rc_context():
         for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
             if language == "python":
-                exec(compile(text, page.name, "exec"), names)
+                exec(compile(text, page.name, "exec"), names)  # noqa: S102 (our own manual)
             elif language == "bash":
                 for line in re.findall(r"^heplimits .*", text.replace("\\\n", ""), re.MULTILINE):
                     run_command(line)
