@@ -1,6 +1,5 @@
 """The results of tests, limits and intervals."""
 
-import math
 from collections.abc import Callable
 from dataclasses import field
 from functools import cached_property
@@ -10,7 +9,7 @@ from heplimits.arrays import Floats
 from heplimits.levels import BAND_SIGMAS
 from heplimits.models.base import Model
 from heplimits.results.base import Result
-from heplimits.results.rounding import number, percent, with_error
+from heplimits.results.rounding import measured, number, percent
 from heplimits.results.summary import Summary, Table
 
 if TYPE_CHECKING:
@@ -134,7 +133,7 @@ class SignificanceResult(CalculatedResult):
     """Of the statistic, unless asymptotic: without signal, then at ``expected_poi``."""
 
     def summary(self) -> Summary:
-        observed = _measured(self.observed, self.observed_error, "above" * self.is_bound)
+        observed = measured(self.observed, self.observed_error, "above" * self.is_bound)
         rows = [
             ("observed", f"{observed} sigma"),
             ("p-value", "below " * self.is_bound + number(self.p_value, 3)),
@@ -179,8 +178,8 @@ class IntervalResult(CalculatedResult):
         title = f"{percent(self.cl)} interval on {self.parameter}"
         rows = [
             ("best fit", number(self.best_fit)),
-            ("lower", _measured(self.lower, self.lower_error) + " (a bound)" * self.at_lower_bound),
-            ("upper", _measured(self.upper, self.upper_error) + " (a bound)" * self.at_upper_bound),
+            ("lower", measured(self.lower, self.lower_error) + " (a bound)" * self.at_lower_bound),
+            ("upper", measured(self.upper, self.upper_error) + " (a bound)" * self.at_upper_bound),
         ]
         return self._summary(f"{title} ({self.method}, {self.calculator})", rows)
 
@@ -191,7 +190,7 @@ def band_rows(
     """Table rows for an observed value and its five expected ones."""
     labels = [f"expected {n:+.0f} sigma" if n else "expected median" for n in BAND_SIGMAS]
     bands = zip(labels, map(number, expected), strict=True)
-    return [("observed", _measured(observed, error, "below" * is_bound)), *bands]
+    return [("observed", measured(observed, error, "below" * is_bound)), *bands]
 
 
 def range_notes(model: Model, *values: float, index: int | None = None) -> tuple[str, ...]:
@@ -200,12 +199,3 @@ def range_notes(model: Model, *values: float, index: int | None = None) -> tuple
     if max(values) <= bound or (index is not None and model.parameters.names[index] != model.poi):
         return ()
     return (f"{model.poi} went past its upper bound in the workspace, {bound:g}.",)
-
-
-def _measured(value: float, error: float | None, side: str = "") -> str:
-    if side:
-        return f"{side} {number(value, 3)}"
-    if error and 0 < value < 1e-4:
-        exponent = math.floor(math.log10(value))
-        return f"({with_error(value / 10.0**exponent, error / 10.0**exponent)})e{exponent}"
-    return with_error(value, error or 0.0)

@@ -23,6 +23,16 @@ def with_error(value: float, error: float) -> str:
     return f"{_fixed(value, decimals)} +- {_fixed(error, decimals)}"
 
 
+def measured(value: float, error: float | None, side: str = "") -> str:
+    """A value with its Monte Carlo error, if it has one; or a bound, on the ``side`` named."""
+    if side:
+        return f"{side} {number(value, 3)}"
+    if error and 0 < value < 1e-4:
+        exponent = math.floor(math.log10(value))
+        return f"({with_error(value / 10.0**exponent, error / 10.0**exponent)})e{exponent}"
+    return with_error(value, error or 0.0)
+
+
 def with_interval(value: float, lower: float, upper: float) -> str:
     """``value +up -down`` from an interval's end points, rounded by the smaller offset."""
     up, down = upper - value, value - lower
