@@ -57,6 +57,9 @@ def _estimates(prefix: str, found: Sequence[Any]) -> Iterator[Column]:
     errors = [getattr(one, "observed_error", None) for one in found]
     observed = [one and one.observed for one in found]
     yield Column(f"{prefix}_obs", observed, errors if any(errors) else None, "Monte Carlo")
+    bounds = [getattr(one, "is_bound", False) for one in found]
+    if any(bounds):
+        yield Column(f"{prefix}_obs_is_bound", ["yes" if bound else "no" for bound in bounds])
     bands = [getattr(one, "expected", None) for one in found]
     for k, name in enumerate(_BAND_NAMES if any(bands) else ()):
         yield Column(f"{prefix}_exp_{name}", [band[k] if band else None for band in bands])

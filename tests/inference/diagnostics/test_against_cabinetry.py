@@ -19,7 +19,12 @@ class Peer:
         bounds = self.pdf.config.suggested_bounds()
         bounds[self.pdf.config.poi_index] = (-1, 10)
         self.options = {"par_bounds": bounds, "tolerance": 1e-4, "strategy": 2}
-        self.fit = cabinetry.fit.fit(self.pdf, self.data, **self.options)
+        fit = cabinetry.fit.fit(self.pdf, self.data, **self.options)
+        # Minuit passes its errors through the sine with which it keeps bounds, so that an error
+        # of 1 within [-5, 5] reads 5 sin(1/5) = 0.993. This undoes that.
+        low, high = np.array(bounds).T
+        room = np.sqrt((fit.bestfit - low) * (high - fit.bestfit))
+        self.fit = fit._replace(uncertainty=room * np.arcsin(np.minimum(fit.uncertainty / room, 1)))
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +64,7 @@ def test_a_small_model():
             sample["modifiers"] = [m for m in sample["modifiers"] if m["type"] != "staterror"]
     model = hl.load(document)
     peer, ours = Peer(model), hl.yields(model)
-    assert_impacts_agree(model, peer, 2e-3)
+    assert_impacts_agree(model, peer, 5e-4)
     predict = cabinetry.model_utils.prediction
     assert_yields_agree(ours.before, predict(peer.pdf), 0.02)
     assert_yields_agree(ours.after, predict(peer.pdf, fit_results=peer.fit), 0.02)

@@ -8,12 +8,12 @@ import heplimits as hl
 from heplimits.cli.exports import exports_result
 from heplimits.cli.groups import groups_option
 from heplimits.cli.options import model_options
-from heplimits.cli.output import prints_result
+from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
 
 @click.command("breakdown")
-@prints_result
+@shows_result
 @exports_result
 @model_options
 @groups_option

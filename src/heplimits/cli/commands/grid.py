@@ -10,7 +10,6 @@ from heplimits.cli.exports import exports_result
 from heplimits.cli.job_options import calculator_option, resource_options, seed_option, toys_option
 from heplimits.cli.options import level_option, source_options
 from heplimits.cli.output import shows_result
-from heplimits.inference.grid.run import GRID_PRECISION
 from heplimits.results.base import Result
 
 
@@ -45,9 +44,8 @@ def _selection(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
 @toys_option
 @click.option(
     "--precision",
-    default=GRID_PRECISION,
-    show_default=True,
-    help="The relative Monte Carlo error to aim for.",
+    type=float,
+    help="The relative Monte Carlo error of limits, and of CLs near a contour.  [default: 0.05]",
 )
 @seed_option
 @resource_options

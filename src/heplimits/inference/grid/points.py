@@ -1,5 +1,6 @@
 """The work on one signal point. Its failure is its own, and stops no other."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,17 @@ from numpy.typing import ArrayLike
 
 from heplimits.errors import Error
 from heplimits.inference import hypotests
-from heplimits.inference.calculators.choice import choose_calculator
+from heplimits.inference.asymptotic import AsymptoticTest
+from heplimits.inference.calculators.choice import choose_for_test
 from heplimits.inference.grid.results import Estimate, GridPoint
+from heplimits.inference.results import CLsResult
 from heplimits.models.base import Model
 from heplimits.models.histfactory.model import workspace_model
 from heplimits.models.workspace.grids import Background
 from heplimits.models.workspace.patchsets import Point
+
+_TOYS_AT_UNIT_ERROR = 2.5
+"""Near a contour, the relative variance of CLs is about this over the toys per hypothesis."""
 
 
 class Recipe(NamedTuple):
@@ -32,13 +38,22 @@ class Recipe(NamedTuple):
     precision: float
     seed: int
 
+    def cls(self, model: Model) -> CLsResult:
+        """Every point gets the same number of toys: enough for a CLs near a contour.
+
+        Toys that stop at the precision of the observed CLs would be wasted where that is tiny, and
+        too few where it is large, which is where the outer bands run.
+        """
+        toys = self.toys or math.ceil(_TOYS_AT_UNIT_ERROR / self.precision**2)
+        return hypotests.cls(model, self.test_poi, toys=toys, **self._shared_options)
+
+    def limit(self, model: Model) -> Any:
+        options = {"cl": self.cl, "toys": self.toys, "precision": self.precision}
+        return hypotests.upper_limit(model, **options, **self._shared_options)
+
     @property
-    def test_options(self) -> dict[str, Any]:
-        """The keywords that `cls` and `upper_limit` share."""
-        options: dict[str, Any] = {"statistic": self.statistic, "calculator": self.calculator}
-        if self.calculator != "asymptotic":
-            options |= {"toys": self.toys, "precision": self.precision, "seed": self.seed}
-        return options
+    def _shared_options(self) -> dict[str, Any]:
+        return {"statistic": self.statistic, "calculator": self.calculator, "seed": self.seed}
 
 
 Shared = tuple[Background, Recipe]
@@ -46,22 +61,18 @@ Shared = tuple[Background, Recipe]
 
 def compute_point(shared: Shared, point: Point) -> tuple[Any, ...]:
     """CLs and the limit, as plain tuples from which `as_grid_point` makes a record."""
-    recipe, cls, limit, error = shared[1], None, None, None
-    notes: tuple[str, ...] = ()
-    options = recipe.test_options
+    recipe, results, error = shared[1], list[Any](), None
     try:
         model = _model(shared, point)
-        test = hypotests.cls(model, recipe.test_poi, **options)
-        cls, notes = (test.observed, test.expected, test.observed_error), test.notes
+        results.append(recipe.cls(model))
         if recipe.limits:
-            found: Any = hypotests.upper_limit(model, cl=recipe.cl, **options)
-            limit, notes = (
-                (found.observed, found.expected, found.observed_error),
-                notes + found.notes,
-            )
+            results.append(recipe.limit(model))
     except Error as failure:
         error = str(failure)
-    return cls and recipe.calculator, cls, limit, error, tuple(dict.fromkeys(notes))
+    found = [(one.observed, one.expected, one.observed_error, one.is_bound) for one in results]
+    cls, limit, *_ = *found, None, None
+    notes = dict.fromkeys(note for one in results for note in one.notes)
+    return cls and recipe.calculator, cls, limit, error, tuple(notes)
 
 
 def as_grid_point(point: Point, computed: tuple[Any, ...]) -> GridPoint:
@@ -74,7 +85,7 @@ def as_grid_point(point: Point, computed: tuple[Any, ...]) -> GridPoint:
 def raise_failure(shared: Shared, point: Point) -> None:
     """Raise a point's error. If all points fail, the cause lies in an option or the background."""
     try:
-        hypotests.cls(_model(shared, point), shared[1].test_poi, **shared[1].test_options)
+        shared[1].cls(_model(shared, point))
     except Error as failure:
         raise type(failure)(f"no point could be computed; at {point.name!r}: {failure}") from None
 
@@ -82,7 +93,8 @@ def raise_failure(shared: Shared, point: Point) -> None:
 def choose_for_point(shared: Shared, point: Point) -> str:
     """The calculator that "auto" would take for this point alone; none if it cannot tell."""
     try:
-        return choose_calculator(_model(shared, point)).calculator
+        test = AsymptoticTest(_model(shared, point))
+        return choose_for_test(test.asimov, test.bound, shared[1].test_poi).calculator
     except Error:
         return ""
 

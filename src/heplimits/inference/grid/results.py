@@ -10,7 +10,7 @@ from heplimits.errors import check_choice
 from heplimits.inference.grid.contours import ContourResult, trace_contours
 from heplimits.inference.grid.planes import Coordinates, Plane, Selection, Value, describe
 from heplimits.results.base import Result
-from heplimits.results.rounding import number, percent, with_error
+from heplimits.results.rounding import measured, number, percent
 from heplimits.results.summary import Summary, Table
 
 
@@ -22,6 +22,8 @@ class Estimate(NamedTuple):
     """From -2 to +2 sigma."""
     observed_error: float | None
     """The Monte Carlo error, if toys were used."""
+    is_bound: bool = False
+    """Too few toys were as extreme as the data, and ``observed`` is only an upper bound."""
 
 
 class GridPoint(NamedTuple):
@@ -46,7 +48,8 @@ class GridPoint(NamedTuple):
         for prefix, found in (("CLs", self.cls), ("limit", self.limit)):
             if found is not None:
                 keys = f"{prefix}_obs", f"{prefix}_exp", f"{prefix}_obs_error"
-                fields |= zip(keys, found, strict=True)
+                fields |= zip(keys, found[:3], strict=True)
+                fields |= {f"{prefix}_obs_is_bound": True} if found.is_bound else {}
         optional = {"calculator": self.calculator, "error": self.error, "notes": self.notes}
         return fields | {key: value for key, value in optional.items() if value}
 
@@ -116,10 +119,7 @@ class GridResult(Result):
 
     def json_fields(self) -> dict[str, Any]:
         points = [point.json_fields() for point in self.points]
-        return super().json_fields() | {
-            "failed": len(self.failed),
-            "points": points,
-        }
+        return super().json_fields() | {"failed": len(self.failed), "points": points}
 
     def summary(self) -> Summary:
         has_limits = any(point.limit for point in self.points)
@@ -147,11 +147,11 @@ class GridResult(Result):
         ]
         for found in (point.cls, point.limit)[: 1 + has_limits]:
             row += _cells(found) if found else ("", "")
-        verdict = ["excluded"] * self._is_excluded(point) + [f"failed: {point.error}"] * bool(
-            point.error
-        )
+        verdict = ["excluded"] if self._is_excluded(point) else []
+        verdict += [f"failed: {point.error}"] if point.error else []
         return [*row, point.calculator or "", "; ".join(verdict)]
 
 
 def _cells(found: Estimate) -> tuple[str, str]:
-    return with_error(found.observed, found.observed_error or 0.0), number(found.expected[2])
+    observed = measured(found.observed, found.observed_error, "below" * found.is_bound)
+    return observed, number(found.expected[2])

@@ -36,7 +36,7 @@ from heplimits.levels import check_level
 from heplimits.models.workspace.grids import Background, SignalGrid, read_grid
 from heplimits.models.workspace.patchsets import Point
 
-GRID_PRECISION = 0.05
+_DEFAULT_PRECISION = 0.05
 """A relative error of 5% in CLs moves a contour by 0.025 sigma, far less than its interpolation."""
 
 _NEAR = 0.5
@@ -68,7 +68,7 @@ def grid(
     statistic: str = "qtilde",
     calculator: str = "auto",
     toys: int | None = None,
-    precision: float = GRID_PRECISION,
+    precision: float | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
     client: Any = None,
@@ -95,7 +95,8 @@ def grid(
             ``x``, ``y``, ``log_x`` and ``log_y`` implies this. A grid along one label has none.
         calculator: With ``"auto"``, one choice is made for all points near a contour, so that it
             has no steps, and toys are drawn for those alone. Any other is used for all points.
-            This and the remaining options are as in `cls`.
+        precision: The relative Monte Carlo error of a limit, and of a CLs near a contour; by
+            default 0.05. The remaining options are as in `cls`.
     """
     check_choice("statistic", statistic, STATISTICS)
     check_choice("calculator", calculator, CALCULATORS)
@@ -113,7 +114,7 @@ def grid(
         statistic=statistic,
         calculator="asymptotic" if calculator == "auto" else calculator,
         toys=None if toys is None else check_count(toys, "toys"),
-        precision=check_precision(precision),
+        precision=_DEFAULT_PRECISION if precision is None else check_precision(precision),
         seed=check_seed(seed),
     )
     source = read_grid(background, patchset, region=region, measurement=measurement, patch=patch)
@@ -180,13 +181,14 @@ def _refine(
     job: Job, background: Background, recipe: Recipe, points: Sequence[Point], rows: list[GridPoint]
 ) -> tuple[str, tuple[str, ...]]:
     """Make auto's choice, and replace asymptotic ``rows`` by its results. Give it, with notes."""
-    choices = list(job.map(choose_for_point, (background, recipe), points))
+    choices = partial(job.map, choose_for_point, (background, recipe))
     near = [k for k, row in enumerate(rows) if _is_near_a_contour(row, recipe.cl)]
-    votes = {choices[k] for k in near or range(len(rows))} - {""}
+    votes = set(choices([points[k] for k in near] or points)) - {""}
     if votes <= {"asymptotic"}:
         return "asymptotic", ()
     if votes == {"exact"}:  # Sums are quick, so every point that can have one does.
-        calculator, redone = "exact", [k for k, choice in enumerate(choices) if choice == "exact"]
+        calculator = "exact"
+        redone = [k for k, choice in enumerate(choices(points)) if choice == "exact"]
     else:
         calculator, redone = "toys", near
     better = _compute(
@@ -202,7 +204,7 @@ def _refine(
             f" The {left} far from every contour keep approximate, asymptotic {kept}; "
             f"set the calculator to {calculator!r} to redo them too."
         )
-    return calculator, (note,)
+    return calculator if redone else "asymptotic", (note,)
 
 
 def _is_near_a_contour(row: GridPoint, cl: float) -> bool:
