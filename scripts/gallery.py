@@ -8,10 +8,9 @@ import io
 from pathlib import Path
 
 import matplotlib as mpl
+from figures import intervals, peaks, searches
 from matplotlib import pyplot as plt
 from PIL import Image
-
-from figures import intervals, peaks, searches
 
 FIGURES = intervals.FIGURES | peaks.FIGURES | searches.FIGURES
 FOLDER = Path(__file__).parents[1] / "docs" / "gallery"

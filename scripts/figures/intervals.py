@@ -56,7 +56,7 @@ def feldman_cousins_and_bayes() -> Figure:
         for method, dashes in (("feldman-cousins", "-"), ("bayes", "--")):
             upper = hl.poisson.interval(count, background=background, method=method).upper
             ax.plot(background, upper, dashes, color=colour)
-        ax.text(0.6, upper[0] + 0.15, f"$n = {count}$", color=colour)
+        ax.text(0.6, upper[0] + 0.35, f"$n = {count}$", color=colour)
     styles = [ax.plot([], [], dashes, color="black")[0] for dashes in ("-", "--")]
     ax.legend(styles, ["Feldman-Cousins", "Bayes, flat prior"], frameon=False, fontsize="small")
     ax.set(xlim=(0, 10), ylim=(0, 11.5))
@@ -86,11 +86,27 @@ def error_bar_coverage() -> Figure:
             means, method=lambda n, m=method: hl.poisson.error_bars(n, method=m)
         )
         hl.plot.coverage(found, ax=ax)
-        ax.set(xlabel="", ylabel="", ylim=(0, 1.05), yticks=[0, 0.5, 1])
+        ax.set(xlabel="", ylabel="", xlim=(0, 10), ylim=(0, 1.05), yticks=[0, 0.5, 1])
+        ax.tick_params(direction="in", top=True, right=True)
         ax.legend(ax.lines[:1], [method], frameon=False, fontsize="small", loc="lower right")
     column[-1].set_xlabel("True mean", loc="right")
     figure.supylabel("Coverage", fontsize="medium")
     return figure
+
+
+def case_study() -> Figure:
+    signals, studies = np.linspace(0, 8, 33), {}
+    for error in (0.1, 1.0):
+        model = hl.function_model(
+            lambda signal, f, b: f * signal + b,
+            3,
+            initial={"signal": 1},
+            constraints={"f": (1, 0.1), "b": (3, error)},
+        )
+        studies[rf"$\sigma_b = {error:g}$"] = hl.coverage(
+            model, signals, truth={"f": 1, "b": 3}, calculator="asymptotic", toys=10_000, pulls=0
+        )
+    return hl.plot.coverage(studies, xlabel="True signal").figure
 
 
 def posterior() -> Figure:
@@ -106,5 +122,6 @@ FIGURES = {
     "feldman-cousins-and-bayes": feldman_cousins_and_bayes,
     "error-bars": error_bars,
     "error-bar-coverage": error_bar_coverage,
+    "case-study": case_study,
     "posterior": posterior,
 }

@@ -1,6 +1,7 @@
 """An invented search with templates, from its histograms to its limit."""
 
 from functools import cache
+from pathlib import Path
 
 import hist
 import numpy as np
@@ -8,11 +9,12 @@ from matplotlib.figure import Figure
 
 import heplimits as hl
 
+EXAMPLES = Path(__file__).parents[2] / "workspaces"
 MU = r"Signal strength $\mu$"
 
 
 @cache
-def search(excess: int = 18) -> hl.Model:
+def search() -> hl.Model:
     rng = np.random.default_rng(4)
 
     def filled(masses: np.ndarray, weight: float | None = None) -> hist.Hist:
@@ -30,7 +32,7 @@ def search(excess: int = 18) -> hl.Model:
 
     simulated = top(40_000)
     return hl.from_histograms(
-        filled(np.concatenate([top(1000), bosons(600), rng.normal(650, 45, excess)])),
+        filled(np.concatenate([top(1000), bosons(600), rng.normal(650, 45, 18)])),
         signal=filled(rng.normal(650, 45, 10_000), 30 / 10_000),
         backgrounds={"top": filled(simulated, 1 / 40), "bosons": filled(bosons(12_000), 1 / 20)},
         variations={"scale": {"top": (filled(simulated * 1.03, 1 / 40), None)}},
@@ -45,7 +47,24 @@ def stack() -> Figure:
 
 
 def cls() -> Figure:
-    return hl.plot.cls(hl.upper_limit(search(excess=0), calculator="asymptotic"), xlabel=MU).figure
+    background = search().asimov()
+    counts = np.random.default_rng(3).poisson(next(iter(background.observed.values())))
+    limit = hl.upper_limit(search().with_data(counts), calculator="asymptotic")
+    return hl.plot.cls(limit, xlabel=MU).figure
+
+
+def toys() -> Figure:
+    return hl.plot.toys(hl.significance(search(), calculator="toys", toys=20_000)).figure
+
+
+def region() -> Figure:
+    found = hl.region(search(), "mu", "mu_top", calculator="asymptotic")
+    return hl.plot.region(found, xlabel=MU, ylabel=r"$t\bar{t}$ normalisation").figure
+
+
+def exclusion() -> Figure:
+    files = (EXAMPLES / f"grid-{part}.json" for part in ("background", "patchset"))
+    return hl.plot.exclusion(hl.grid(*files, calculator="asymptotic")).figure
 
 
 def scan() -> Figure:
@@ -58,4 +77,12 @@ def scan() -> Figure:
     return hl.plot.scan(found, xlabel=MU).figure
 
 
-FIGURES = {"stack": stack, "cls": cls, "scan": scan}
+FIGURES = {
+    "stack": stack,
+    "cls": cls,
+    "scan": scan,
+    "toys": toys,
+    "region": region,
+    "ranking": lambda: hl.plot.ranking(hl.impacts(search()), top=10).figure,
+    "exclusion": exclusion,
+}

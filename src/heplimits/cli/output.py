@@ -15,6 +15,11 @@ from heplimits.results.base import Result
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _plot_option = click.option("--plot", metavar="FILE", help="Draw the result, as PDF, PNG or SVG.")
+_style_option = click.option(
+    "--plot-style",
+    type=click.Choice(["ALICE", "ATLAS", "CMS", "DUNE", "LHCb2", "ROOT"], case_sensitive=False),
+    help="An experiment's style for --plot.",
+)
 
 
 def show(result: Result, *, as_json: bool) -> None:
@@ -36,16 +41,20 @@ def shows_result(command: Callable[..., Result]) -> Callable[..., None]:
     """As `prints_result`, with ``--plot`` too, for a result that `hl.plot.draw` knows."""
 
     @wraps(command)
-    def run_and_show(*, as_json: bool, plot: str | None, **options: Any) -> None:
+    def run_and_show(
+        *, as_json: bool, plot: str | None, plot_style: str | None, **options: Any
+    ) -> None:
         if plot is not None:
             plot_format(plot)
             check_writable(plot)
+        elif plot_style is not None:
+            raise click.UsageError("--plot-style goes with --plot FILE")
         result = command(**options)
         show(result, as_json=as_json)  # First, so that no failure to draw can lose a long job.
         if plot is not None:
-            _save_plot(result, plot)
+            _save_plot(result, plot, plot_style)
 
-    return json_option(_plot_option(run_and_show))
+    return json_option(_plot_option(_style_option(run_and_show)))
 
 
 def check_writable(path: str) -> None:
@@ -57,10 +66,15 @@ def check_writable(path: str) -> None:
         raise InputError(f"cannot write {path}: it is a folder")
 
 
-def _save_plot(result: Result, path: str) -> None:
+def _save_plot(result: Result, path: str, style: str | None) -> None:
     import matplotlib as mpl
+    import mplhep
+    from matplotlib import pyplot as plt
 
     from heplimits.plot.dispatch import draw
 
     mpl.use("agg")  # A stale DISPLAY on a batch node must not matter.
-    draw(result).save(path)
+    with plt.style.context(getattr(mplhep.style, style) if style else {}):
+        drawing = draw(result)
+        drawing.save(path)
+    plt.close(drawing.figure)

@@ -30,6 +30,8 @@ class Histogram:
     """What the axis measures."""
     categories: tuple[str, ...] = ()
     """The names of the bins, if the axis has names in place of numbers."""
+    is_gaussian: bool = False
+    """The bins are measurements with Gaussian errors, and not sums over events."""
 
     def __post_init__(self) -> None:
         for array in (self.edges, self.counts, self.variances, self.masked):
@@ -56,8 +58,8 @@ class Histogram:
     @cached_property
     def is_poisson(self) -> Flags:
         """Where a bin is a scaled Poisson count: not where weights cancel, nor without variance."""
-        if not self.is_weighted:
-            return np.ones(len(self), dtype=bool)
+        if self.is_gaussian or not self.is_weighted:
+            return np.full(len(self), not self.is_gaussian)
         # Positive weights give at least one effective event: (sum w)^2 >= sum w^2.
         whole_event = self.counts >= np.sqrt(self.variances) * (1 - _SINGLE_PRECISION)
         return np.where(self.variances > 0, whole_event, self.counts == 0)

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
 from heplimits.inference.fit import FitResult
 from heplimits.inference.prefit import prefit
+from heplimits.models.base import Model
 from heplimits.models.binned import BinnedModel
 from heplimits.results.base import Result
 from heplimits.results.rounding import with_error
@@ -129,14 +131,20 @@ class Prediction(Result):
         return slopes
 
 
-def prediction(source: FitResult | BinnedModel) -> Prediction:
+def prediction(source: FitResult | Model, *, bins: ArrayLike | None = None) -> Prediction:
     """The yields ``nu`` of a fit, or of a model before any fit, with errors from ``J V J^T``.
 
     ``J = d nu / d theta``. After a fit, ``V`` is its covariance, correlations included. Before,
     the parameters have their initial values and the independent widths of their constraints,
     while those without a constraint, such as the POI, have no error.
+
+    An unbinned peak model gives its yields in ``bins``: a number of them, or their edges.
     """
     model = source.model if isinstance(source, FitResult) else source
+    if hasattr(model, "binned"):
+        model = model.binned(bins)
+    elif bins is not None:
+        raise InputError("bins= is for an unbinned peak model")
     if not isinstance(model, BinnedModel):
         raise InputError(
             f"only a model with bins, or its fit, has yields; got {type(model).__name__}"
@@ -149,7 +157,7 @@ def prediction(source: FitResult | BinnedModel) -> Prediction:
         times = variances.__mul__
     return Prediction(
         model=model,
-        after_fit=source is not model,
+        after_fit=isinstance(source, FitResult),
         values=values,
         variances=variances,
         times_covariance=times,

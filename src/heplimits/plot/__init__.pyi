@@ -1,6 +1,9 @@
 from .brazil import cls as cls
+from .brazil import confidence as confidence
 from .canvas import Drawing as Drawing
 from .dispatch import draw as draw
+from .distributions import goodness as goodness
+from .distributions import toys as toys
 from .grids import exclusion as exclusion
 from .likelihoods import posterior as posterior
 from .likelihoods import scan as scan
@@ -17,3 +20,4 @@ from .plane import region as region
 from .points import errorbars as errorbars
 from .predictions import yields as yields
 from .spectra import fit as fit
+from .uncertainties import breakdown as breakdown

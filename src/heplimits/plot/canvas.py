@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
 from heplimits.plot.formats import METADATA, plot_format
+from heplimits.plot.legends import make_room
 
 T = TypeVar("T")
 
@@ -35,6 +36,10 @@ class Drawing:
         figure = self.axes.get_figure(root=True)
         assert figure is not None
         return figure
+
+    def make_room(self) -> None:
+        """After adding a label at the top of the axes, move the data and the legend clear of it."""
+        make_room(self.axes)
 
     def save(self, path: PathLike, *, dpi: float | None = None) -> None:
         """Write the figure as PDF, PNG or SVG. A PNG is 1200 pixels wide, unless ``dpi`` is set."""

@@ -11,6 +11,7 @@ ONE_SIGMA_BAND = "#4fb36a"
 TWO_SIGMA_BAND = "#ffdd55"
 GUIDE = "#717581"
 """Of lines that mark a level."""
+HATCH = "#44464d"
 
 _DASHES = ("-", "--", "-.", ":")
 

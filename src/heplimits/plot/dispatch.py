@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -13,7 +14,12 @@ _PLOTS = {
     "Histogram": "errorbars",
     "FitResult": "fit",
     "Prediction": "fit",
-    "BinnedModel": "fit",
+    "Model": "fit",
+    "CLsResult": "toys",
+    "SignificanceResult": "toys",
+    "GoodnessResult": "goodness",
+    "BreakdownResult": "breakdown",
+    "PriorComparison": "posterior",
     "LimitResult": "cls",
     "MassScanResult": "mass_scan",
     "ScanResult": "scan",
@@ -37,10 +43,17 @@ _PLOTS = {
 
 def draw(result: object, *, ax: Axes | None = None) -> Drawing:
     """The usual plot of any result that has one. This is what ``--plot`` draws."""
-    for kind in type(result).__mro__:
-        if kind.__name__ in _PLOTS and kind.__module__.startswith("heplimits."):
-            plot: Callable[..., Drawing] = getattr(
-                import_module(__package__), _PLOTS[kind.__name__]
-            )
-            return plot(result, ax=ax)
+    plot: Callable[..., Drawing] = getattr(import_module(__package__), _plot_name(result))
+    return plot(result, ax=ax)
+
+
+def _plot_name(result: Any) -> str:
+    kinds = [kind.__name__ for kind in type(result).__mro__ if "heplimits." in kind.__module__]
+    if "CLsResult" in kinds and result.distribution is None:
+        return "cls"
+    if "IntervalResult" in kinds and result.curve is not None:
+        return "confidence"
+    for kind in kinds:
+        if kind in _PLOTS:
+            return _PLOTS[kind]
     raise InputError(f"there is no plot of a {type(result).__name__}")

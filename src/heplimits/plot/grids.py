@@ -14,12 +14,12 @@ from heplimits.errors import InputError
 from heplimits.inference.grid.contours import CURVES, ContourResult
 from heplimits.inference.grid.planes import flattened, unflattened
 from heplimits.inference.grid.results import GridResult
-from heplimits.plot.brazil import CLS
 from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.colours import GUIDE, ONE_SIGMA_BAND, RED, TWO_SIGMA_BAND
 from heplimits.plot.guides import band_entries, draw_bands, mark_level
 from heplimits.plot.legends import add_legend
-from heplimits.plot.text import level, literal
+from heplimits.plot.sizes import pt
+from heplimits.plot.text import CLS, level, literal
 
 _SMALLEST_CLS_SHOWN = 1e-5
 _LOG_FROM = 30.0
@@ -46,15 +46,19 @@ def exclusion(
     contour = expect(result, ContourResult, "hl.grid")
     ax = axes_for(ax, aspect=0.9)
     artists = {
-        "observed": ax.plot(*_joined(contour.curves["observed"]), color="black", zorder=3)[0],
-        "expected": ax.plot(*_joined(contour.curves["expected"]), "--", color="black", lw=1.1)[0],
+        "observed": ax.plot(
+            *_joined(contour.curves["observed"]), color="black", lw=pt(1.5), zorder=3
+        )[0],
+        "expected": ax.plot(*_joined(contour.curves["expected"]), "--", color="black", lw=pt(1.1))[
+            0
+        ],
         "1 sigma": _fill_between(ax, contour, CURVES[2], CURVES[4], ONE_SIGMA_BAND, 0.6),
         "2 sigma": _fill_between(ax, contour, CURVES[1], CURVES[5], TWO_SIGMA_BAND, 0.5),
     }
     entries, is_excluded = band_entries(artists), contour.margins["observed"] > 0
     for name, kept, face in (("excluded", is_excluded, GUIDE), ("allowed", ~is_excluded, "none")):
         if points:
-            style: Any = {"ms": 2.2, "mec": GUIDE, "mfc": face, "mew": 0.5, "zorder": 1}
+            style: Any = {"ms": pt(2.2), "mec": GUIDE, "mfc": face, "mew": pt(0.5), "zorder": 1}
             artists[name] = ax.plot(*contour.places[kept].T, "o", **style)[0]
     if points:
         entries["Excluded point"] = artists["excluded"]

@@ -13,7 +13,8 @@ from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes, labelle
 from heplimits.plot.colours import BLUE, RED, series_style
 from heplimits.plot.guides import mark_level
 from heplimits.plot.legends import add_legend
-from heplimits.plot.text import level, literal
+from heplimits.plot.sizes import pt
+from heplimits.plot.text import level, method_name, symbol
 from heplimits.poisson.belts import Belt
 from heplimits.poisson.comparison import Comparison
 
@@ -38,14 +39,14 @@ def belt(result: Belt, *, ax: Axes | None = None, observed: int | None = None) -
     if observed is not None:
         accepted = np.where((first <= observed) & (observed <= last), signals, np.nan)
         [artists["interval"]] = ax.plot(
-            np.full(len(signals), observed), accepted, color=RED, lw=2.5, solid_capstyle="butt"
+            np.full(len(signals), observed), accepted, color=RED, lw=pt(2.5), solid_capstyle="butt"
         )
         entries[f"{observed:g} observed"] = artists["interval"]
     left = max(first.min() - 0.1 * (right - first.min()) - 1, 0.0)
     ax.set(xlim=(left - 0.5, right + 0.5), ylim=(signals[0], signals[-1]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     label_axes(ax, "Observed count", "True signal")
-    title = f"{literal(result.method)}\nbackground {result.background:g}"
+    title = f"{method_name(result.method)}\nBackground {result.background:g}"
     add_legend(ax, entries, title=title, corner="lower right" if last[0] < right else "upper left")
     return Drawing(ax, artists)
 
@@ -63,13 +64,13 @@ def coverage(
     results, curves = labelled(result, Coverage, "a coverage function"), {}
     ax = axes_for(ax)
     for index, (label, one) in enumerate(results.items()):
-        curves[label or literal(one.method)] = _coverage_curve(ax, one, *series_style(index))
+        curves[label or method_name(one.method)] = _coverage_curve(ax, one, *series_style(index))
     nominal = sorted({one.cl for one in results.values()})
     low = min(ax.dataLim.y0, *nominal)
     ax.set_ylim(low - 0.08 * (1 - low), 1 + 0.03 * (1 - low))
     levels = [mark_level(ax, cl, level(cl), color="black") for cl in nominal]
     name = getattr(next(iter(results.values())), "parameter", "value")
-    label_axes(ax, f"True {literal(name)}" if xlabel is None else xlabel, "Coverage")
+    label_axes(ax, f"True {symbol(name)}" if xlabel is None else xlabel, "Coverage")
     add_legend(ax, curves)
     ax.set_yticks([tick for tick in ax.get_yticks() if max(ax.get_ylim()[0], 0) <= tick < 1.0001])
     return Drawing(ax, {"curves": curves, "levels": levels})
@@ -81,10 +82,17 @@ def _coverage_curve(ax: Axes, one: Coverage, colour: str, dashes: str) -> Any:
     errors = np.broadcast_to(getattr(one, "error", 0.0), np.shape(one.values)).ravel()[order]
     if errors.any() or len(x) < 30:
         return ax.errorbar(
-            x, y, errors, color=colour, linestyle=dashes, linewidth=1, marker="o", markersize=3
+            x,
+            y,
+            errors,
+            color=colour,
+            linestyle=dashes,
+            linewidth=pt(1),
+            marker="o",
+            markersize=pt(3),
         )
     ax.margins(x=0)
-    return ax.plot(x, y, color=colour, linestyle=dashes, linewidth=1.1)[0]
+    return ax.plot(x, y, color=colour, linestyle=dashes, linewidth=pt(1.1))[0]
 
 
 def intervals(result: Any, *, ax: Axes | None = None, xlabel: str | None = None) -> Drawing:
@@ -105,21 +113,21 @@ def intervals(result: Any, *, ax: Axes | None = None, xlabel: str | None = None)
     ax.tick_params(axis="y", which="both", length=0)
     first = next(iter(rows.values()))
     levels = ", ".join(dict.fromkeys(level(one.cl) for one in rows.values()))
-    name = literal(getattr(first, "parameter", "the signal"))
+    name = symbol(getattr(first, "parameter", "the signal"))
     label_axes(ax, f"{levels} interval for {name}" if xlabel is None else xlabel, None)
     return Drawing(ax, {"intervals": bars})
 
 
 def _intervals_by_label(result: Any) -> dict[str, Any]:
     if isinstance(result, Comparison):
-        return {literal(name): one for name, one in result.methods.items()}
+        return {method_name(name): one for name, one in result.methods.items()}
     rows = dict(result) if isinstance(result, Mapping) and result else {None: result}
     for one in rows.values():
         if not all(hasattr(one, name) for name in ("lower", "upper", "cl", "method")):
             expect(one, Interval, "an interval function")
         if np.ndim(one.lower):
             raise InputError("this plot takes single intervals, not an array of them")
-    return {literal(one.method) if key is None else str(key): one for key, one in rows.items()}
+    return {method_name(one.method) if key is None else str(key): one for key, one in rows.items()}
 
 
 def _bar(ax: Axes, one: Any, row: int, view: tuple[float, float]) -> Any:
@@ -128,7 +136,9 @@ def _bar(ax: Axes, one: Any, row: int, view: tuple[float, float]) -> Any:
     pieces = np.array(getattr(one, "pieces", [(one.lower, one.upper)]), dtype=float)
     for end in pieces.ravel():
         marker = "|" if np.isfinite(end) else "<>"[int(end > 0)]
-        ax.plot(np.clip(end, *view), row, marker, color=BLUE, markersize=7, markeredgewidth=1.5)
+        ax.plot(
+            np.clip(end, *view), row, marker, color=BLUE, markersize=pt(7), markeredgewidth=pt(1.5)
+        )
     if hasattr(one, "best_fit"):
-        ax.plot(one.best_fit, row, "o", color="black", markersize=4, zorder=3)
-    return ax.hlines(np.full(len(pieces), row), *pieces.clip(*view).T, color=BLUE, linewidth=2)
+        ax.plot(one.best_fit, row, "o", color="black", markersize=pt(4), zorder=3)
+    return ax.hlines(np.full(len(pieces), row), *pieces.clip(*view).T, color=BLUE, linewidth=pt(2))

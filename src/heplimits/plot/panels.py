@@ -10,6 +10,7 @@ from heplimits.arrays import Floats
 from heplimits.histograms.deviations import pulls
 from heplimits.plot.colours import BLUE, GUIDE
 from heplimits.plot.points import draw_points
+from heplimits.plot.sizes import pt
 from heplimits.plot.spectrum import Spectrum
 from heplimits.plot.stacks import draw_band
 
@@ -58,7 +59,7 @@ def _finish(
 ) -> dict[str, Any]:
     """Set the scale, and mark with an arrowhead each value that lies off it."""
     (low, middle, high), data, artists = levels, spectrum.data, {}
-    ax.axhline(middle, color=GUIDE, linewidth=0.8, zorder=1)
+    ax.axhline(middle, color=GUIDE, linewidth=pt(0.8), zorder=1)
     ax.set_ylim(low, high)
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.ticklabel_format(axis="y", useOffset=False)
@@ -73,9 +74,9 @@ def _finish(
             np.full(len(places), height),
             marker,
             color="black",
-            markersize=3.5,
+            markersize=pt(3.5),
             markerfacecolor="white",
-            markeredgewidth=0.7,
+            markeredgewidth=pt(0.7),
             transform=ax.get_xaxis_transform(),
             zorder=4,
         )

@@ -1,6 +1,9 @@
-"""The parameters of a fit: their pulls, their ranking by impact, and their correlations."""
+"""The parameters of a fit: their pulls, their ranking by impact, and their correlations.
 
-from collections.abc import Sequence
+In each plot, ``labels`` gives text in place of parameters' names, and may hold mathematics.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -15,8 +18,8 @@ from heplimits.inference.diagnostics.pulls import Pull, PullsResult
 from heplimits.jobs.settings import check_count
 from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.colours import BLUE, GUIDE, ONE_SIGMA_BAND, ORANGE, TWO_SIGMA_BAND
-from heplimits.plot.text import literal
-from heplimits.results.rounding import with_error
+from heplimits.plot.sizes import pt
+from heplimits.plot.text import caveat, measured, symbol
 
 _ROW_HEIGHT = 0.042
 """As a part of a plain figure's width."""
@@ -27,7 +30,13 @@ _MOST_CELLS_WITH_TEXT = 20
 _PULL = r"$(\hat\theta - \theta_0)\,/\,\Delta\theta$"
 
 
-def pulls(result: PullsResult, *, ax: Axes | None = None, top: int = 60) -> Drawing:
+def pulls(
+    result: PullsResult,
+    *,
+    ax: Axes | None = None,
+    top: int = 40,
+    labels: Mapping[str, str] | None = None,
+) -> Drawing:
     """Pulls with their post-fit errors, from `hl.pulls`. A free parameter shows its value.
 
     If there are more than ``top`` parameters, those are shown that the fit changed the most.
@@ -36,7 +45,7 @@ def pulls(result: PullsResult, *, ax: Axes | None = None, top: int = 60) -> Draw
     rows = expect(result, PullsResult, "hl.pulls").parameters
     ranked = sorted(rows, key=lambda name: -_change(rows[name]))[: _check_top(top)]
     names = [name for name in rows if name in ranked]
-    ax = _axes_with_rows(ax, names, margin=0.15)
+    ax = _axes_with_rows(ax, _texts(names, labels), margin=0.15)
     artists = {
         "2 sigma": ax.axvspan(-2, 2, color=TWO_SIGMA_BAND, lw=0, zorder=0.5),
         "1 sigma": ax.axvspan(-1, 1, color=ONE_SIGMA_BAND, lw=0, zorder=0.6),
@@ -48,14 +57,20 @@ def pulls(result: PullsResult, *, ax: Axes | None = None, top: int = 60) -> Draw
     return Drawing(ax, artists)
 
 
-def ranking(result: ImpactsResult, *, ax: Axes | None = None, top: int = 20) -> Drawing:
+def ranking(
+    result: ImpactsResult,
+    *,
+    ax: Axes | None = None,
+    top: int = 20,
+    labels: Mapping[str, str] | None = None,
+) -> Drawing:
     """The ``top`` parameters by impact, as bars, with their pulls, from `hl.impacts`.
 
     The artists are ``"pulls"``, and ``"prefit_up"``, ``"postfit_down"`` and so on.
     """
     names = list(expect(result, ImpactsResult, "hl.impacts").impacts)[: _check_top(top)]
     rows = [result.impacts[name] for name in names]
-    ax = _axes_with_rows(ax, names, margin=0.44)
+    ax = _axes_with_rows(ax, _texts(names, labels), margin=0.44)
     bars = ax.twiny()
     bars.set_zorder(ax.get_zorder() - 1)
     ax.patch.set_visible(False)
@@ -70,7 +85,7 @@ def ranking(result: ImpactsResult, *, ax: Axes | None = None, top: int = 20) -> 
                 fill=stage == "postfit",
                 fc=colour,
                 ec=colour,
-                lw=0.7,
+                lw=pt(0.7),
             )
             if stage == "postfit":
                 _shorter_in_front(bar, shifts)
@@ -79,18 +94,22 @@ def ranking(result: ImpactsResult, *, ax: Axes | None = None, top: int = 20) -> 
     bars.set_xlim(-1.1 * (reach or 1.0), 1.1 * (reach or 1.0))
     bars.xaxis.set_major_locator(MaxNLocator(5, symmetric=True))
     bars.tick_params(direction="in")
-    caveat = (
-        " (Asimov data)" if result.asimov_poi is not None else " (bound freed)" * result.bound_freed
-    )
-    bars.set_xlabel(f"Impact on {literal(result.parameter)}{caveat}", loc="right")
+    [moved] = _texts([result.parameter], labels)
+    bars.set_xlabel(f"Impact on {moved}{caveat(result)}", loc="right")
     ax.tick_params(top=False)
     for edge in (-1, 1):
-        ax.axvline(edge, color=GUIDE, linestyle=":", linewidth=0.8)
+        ax.axvline(edge, color=GUIDE, linestyle=":", linewidth=pt(0.8))
     _legend_below(ax, entries | {"Pull": artists["pulls"]})
     return Drawing(ax, artists)
 
 
-def correlations(result: CorrelationsResult, *, ax: Axes | None = None, top: int = 40) -> Drawing:
+def correlations(
+    result: CorrelationsResult,
+    *,
+    ax: Axes | None = None,
+    top: int = 40,
+    labels: Mapping[str, str] | None = None,
+) -> Drawing:
     """The matrix of `hl.correlations`, cut to the ``top`` most correlated parameters.
 
     The artist is ``"matrix"``.
@@ -100,16 +119,16 @@ def correlations(result: CorrelationsResult, *, ax: Axes | None = None, top: int
         raise InputError(f"no correlation reaches {result.threshold:g}; lower the threshold")
     strengths = np.abs(matrix - np.eye(len(matrix))).max(axis=1)
     kept = np.sort(np.argsort(-strengths, kind="stable")[: _check_top(top)])
-    matrix, labels = matrix[np.ix_(kept, kept)], _labels([result.names[k] for k in kept])
+    matrix, texts = matrix[np.ix_(kept, kept)], _texts([result.names[k] for k in kept], labels)
     has_text = len(kept) <= _MOST_CELLS_WITH_TEXT
     if ax is None:
-        side = max(len(kept) * (0.075 if has_text else _ROW_HEIGHT), 0.6) + _width_of(labels)
+        side = max(len(kept) * (0.075 if has_text else _ROW_HEIGHT), 0.6) + _width_of(texts)
         ax = _new_axes(side + 0.22, side + 0.03)
     ax = axes_for(ax)
     image = ax.pcolormesh(*[np.arange(len(kept))] * 2, matrix, cmap="RdBu_r", vmin=-1, vmax=1)
     ax.set_ylim(len(kept) - 0.5, -0.5)
-    ax.set_xticks(range(len(kept)), labels, rotation=90, fontsize="x-small")
-    ax.set_yticks(range(len(kept)), labels, fontsize="x-small")
+    ax.set_xticks(range(len(kept)), texts, rotation=90, fontsize="x-small")
+    ax.set_yticks(range(len(kept)), texts, fontsize="x-small")
     ax.tick_params(which="both", length=0)
     for (row, column), value in np.ndenumerate(matrix if has_text else matrix[:0]):
         if abs(value) >= 0.05 and row != column:
@@ -130,8 +149,8 @@ def _change(row: Pull) -> float:
     return abs(row.pull) + abs(1 - row.constraint)
 
 
-def _labels(names: Sequence[str]) -> list[str]:
-    return [literal(name, longest=_LONGEST_NAME) for name in names]
+def _texts(names: Sequence[str], labels: Mapping[str, str] | None) -> list[str]:
+    return [(labels or {}).get(name, symbol(name, longest=_LONGEST_NAME)) for name in names]
 
 
 def _width_of(labels: Sequence[str]) -> float:
@@ -146,14 +165,13 @@ def _new_axes(width: float, height: float) -> Axes:
     return ax
 
 
-def _axes_with_rows(ax: Axes | None, names: Sequence[str], *, margin: float) -> Axes:
-    if not names:
+def _axes_with_rows(ax: Axes | None, labels: Sequence[str], *, margin: float) -> Axes:
+    if not labels:
         raise InputError("the model has no nuisance parameter to draw")
-    labels = _labels(names)
-    height = margin + _ROW_HEIGHT * max(len(names), 3)
+    height = margin + _ROW_HEIGHT * max(len(labels), 3)
     ax = _new_axes(0.9 + _width_of(labels), height) if ax is None else axes_for(ax)
-    ax.set_yticks(range(len(names)), labels, fontsize="x-small")
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), labels, fontsize="x-small")
+    ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", which="both", length=0)
     label_axes(ax, _PULL, None)
     return ax
@@ -162,13 +180,19 @@ def _axes_with_rows(ax: Axes | None, names: Sequence[str], *, margin: float) -> 
 def _draw_pulls(ax: Axes, rows: Sequence[Pull | Impact]) -> Any:
     numbers = np.array([(row.pull, row.constraint) for row in rows], dtype=float)
     for place in np.flatnonzero(np.isnan(numbers[:, 0])):
-        text = with_error(rows[place].value, rows[place].error).replace("+-", "\N{PLUS-MINUS SIGN}")
+        text = measured(rows[place].value, rows[place].error)
         box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
         ax.text(0, place, text, ha="center", va="center", fontsize="x-small", bbox=box)
     reach = max(2.5, 1.05 * np.nan_to_num(np.abs(numbers), posinf=0).sum(axis=1).max())
     ax.set_xlim(-reach, reach)
     return ax.errorbar(
-        numbers[:, 0], range(len(rows)), xerr=numbers[:, 1], fmt="o", color="black", ms=3, lw=1
+        numbers[:, 0],
+        range(len(rows)),
+        xerr=numbers[:, 1],
+        fmt="o",
+        color="black",
+        ms=pt(3),
+        lw=pt(1),
     )
 
 

@@ -12,7 +12,8 @@ from heplimits.inference.regions.results import RegionResult
 from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.colours import BLUE, GUIDE, series_style
 from heplimits.plot.legends import add_legend
-from heplimits.plot.text import level, literal
+from heplimits.plot.sizes import pt
+from heplimits.plot.text import level, symbol
 
 
 def region(
@@ -36,15 +37,17 @@ def region(
             facecolor=tuple(1 - depth * (1 - np.array(to_rgb(BLUE)))),
             edgecolor="black",
             linestyle=series_style(index)[1],
-            linewidth=0.9,
+            linewidth=pt(0.9),
             zorder=1 / (1 + index),
         )
         ax.add_patch(regions[cl])
-    [best] = ax.plot(*result.best_fit, "+", color="black", markersize=8, markeredgewidth=1.4)
+    [best] = ax.plot(
+        *result.best_fit, "+", color="black", markersize=pt(8), markeredgewidth=pt(1.4)
+    )
     ax.margins(0.1)
     artists: dict[str, Any] = {"regions": regions, "best fit": best}
     artists["boundaries"] = _boundaries(ax, result)
-    x, y = map(literal, result.parameters)
+    x, y = map(symbol, result.parameters)
     label_axes(ax, x if xlabel is None else xlabel, y if ylabel is None else ylabel)
     entries: dict[str, Any] = {"Mode" if is_credible else "Best fit": best}
     entries |= {f"{level(cl)} {'credible' if is_credible else 'CL'}": regions[cl] for cl in regions}
@@ -57,7 +60,7 @@ def region(
 def _boundaries(ax: Axes, result: RegionResult) -> list[Any]:
     views, rulers = (ax.get_xlim(), ax.get_ylim()), (ax.axvline, ax.axhline)
     return [
-        rule(bound, color=GUIDE, linewidth=1.5, linestyle=":")
+        rule(bound, color=GUIDE, linewidth=pt(1.5), linestyle=":")
         for bounds, (low, high), rule in zip(result.bounds, views, rulers, strict=True)
         for bound in bounds
         if low < bound < high

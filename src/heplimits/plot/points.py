@@ -1,9 +1,9 @@
 """Data as points with Poisson error bars."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib as mpl
 import mplhep
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +18,7 @@ from heplimits.histograms.record import EDGE_TOLERANCE, Histogram
 from heplimits.levels import ONE_SIGMA
 from heplimits.plot.canvas import Drawing, axes_for, label_axes
 from heplimits.plot.legends import add_legend
+from heplimits.plot.sizes import pt
 from heplimits.plot.text import literal
 
 _UNIT = re.compile(r"\[([^][]+)\]\s*$")
@@ -42,6 +43,7 @@ def errorbars(
     color: str = "black",
     label: str | None = None,
     xlabel: str | None = None,
+    ylabel: str | None = None,
 ) -> Drawing:
     """A histogram as points with error bars, empty bins included. The artist is ``"data"``.
 
@@ -57,15 +59,17 @@ def errorbars(
         color: Of the points.
         label: An entry for the legend.
         xlabel: In place of the histogram's own label.
+        ylabel: In place of "Events / bin".
     """
     data = reading.histogram(histogram, range=range, mask=mask, flow=flow)
-    factors, ylabel = height_factors(data, density=density, per_width=per_width)
+    factors, unit = height_factors(data, density=density, per_width=per_width)
     ends = bar_ends(data, method=method, cl=cl)
     ax = axes_for(ax)
     points = draw_points(ax, data, data.counts * factors, np.multiply(ends, factors), color)
     set_heights(ax, np.multiply((data.counts, ends[1]), factors)[:, ~data.masked], log=log)
     set_bin_axis(ax, data, xlabel)
-    label_axes(ax, None, ylabel)
+    shade_masks(ax, data)
+    label_axes(ax, None, unit if ylabel is None else ylabel)
     if label is not None:
         add_legend(ax, {label: points})
     return Drawing(ax, {"data": points})
@@ -88,6 +92,8 @@ def height_factors(
             raise InputError(f"per_width must be positive, but is {width:g}")
         return width / data.widths, f"Events / {width:.4g}{unit}"
     per = f"{data.widths.mean():.4g}{unit}" if unit and is_even(data) else "bin"
+    if data.is_gaussian:
+        return np.ones(len(data)), "Measured value"
     return np.ones(len(data)), "Events" if data.categories else f"Events / {per}"
 
 
@@ -101,8 +107,7 @@ def draw_points(
 ) -> ErrorbarContainer:
     """Points at ``heights``, with bars to the two rows of ``ends``, and across uneven bins."""
     heights = np.where(data.masked, np.nan, heights)
-    font = mpl.rcParams["font.size"]
-    size = font * np.clip(20 / len(data), 0.2, 0.38)
+    size = pt(np.clip(200 / len(data), 2.0, 3.8))
     [drawn] = mplhep.histplot(
         heights,
         data.edges,
@@ -140,15 +145,23 @@ def set_bin_axis(ax: Axes, data: Histogram, xlabel: str | None) -> None:
     ax.set_xlim(data.edges[0], data.edges[-1])
     label_axes(ax, (literal(data.label) or None) if xlabel is None else xlabel, None)
     if data.categories:
-        name_ticks(ax, data.centres, data.categories)
+        names = [literal(name, longest=_LONGEST_CATEGORY) for name in data.categories]
+        name_ticks(ax, data.centres, names)
 
 
-def name_ticks(ax: Axes, places: Floats, names: tuple[str, ...]) -> None:
+def shade_masks(ax: Axes, data: Histogram) -> None:
+    """Grey out the bins that are left out."""
+    changes = np.flatnonzero(np.diff(data.masked, prepend=False, append=False))
+    for low, high in data.edges[changes].reshape(-1, 2):
+        ax.axvspan(low, high, color="0.93", linewidth=0, zorder=0.1)
+
+
+def name_ticks(ax: Axes, places: Floats, names: Sequence[str]) -> None:
     """Put ``names`` along the x axis, upright if they would otherwise collide."""
     step = -(-len(names) // _MOST_CATEGORIES_NAMED)
-    labels = [literal(name, longest=_LONGEST_CATEGORY) for name in names[::step]]
+    labels = names[::step]
     nearest = np.diff(places[::step]).min(initial=np.inf) / np.ptp(ax.get_xlim())
     is_crowded = max(map(len, labels)) > _CHARACTERS_ACROSS * nearest
-    size = mpl.rcParams["font.size"] * min(0.85, 26 * nearest)
+    size = pt(min(8.5, 260 * nearest))
     ax.set_xticks(places[::step], labels, rotation=90 * is_crowded, fontsize=size)
     ax.tick_params(axis="x", which="both", length=0)

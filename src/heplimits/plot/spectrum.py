@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError, check_choice
+from heplimits.fitting.structure import GAUSSIAN
 from heplimits.histograms.reading import read_histogram
 from heplimits.histograms.record import Histogram
 from heplimits.inference.prediction import Prediction
 from heplimits.models.binned import BinnedModel
+from heplimits.models.peak.binned import BinnedPeakModel
+from heplimits.plot.guides import finite
 
 
 class Spectrum(NamedTuple):
@@ -23,7 +26,7 @@ class Spectrum(NamedTuple):
     errors: Floats
     samples: Mapping[str, Floats]
     signals: frozenset[str] = frozenset()
-    """The samples that depend on the POI."""
+    """A peak model's signals, or the samples that depend on the POI."""
     channels: Mapping[str, tuple[float, float]] = {}
     """Where each channel lies, if there are several."""
 
@@ -57,9 +60,9 @@ def spectrum_of(
     stops = np.cumsum(sizes)
     spans = zip(axis.edges[stops - sizes].tolist(), axis.edges[stops].tolist(), strict=True)
     return Spectrum(
-        data=_with_counts(axis, counts, weights),
+        data=_present_data(model, axis, counts, weights),
         total=joined([prediction.totals[name].values for name in names]),
-        errors=joined([prediction.totals[name].errors for name in names]),
+        errors=finite(joined([prediction.totals[name].errors for name in names])),
         samples=samples,
         signals=_signals(prediction),
         channels=dict(zip(names, spans, strict=True)) if len(names) > 1 else {},
@@ -69,6 +72,10 @@ def spectrum_of(
 def _axis(model: BinnedModel, names: list[str], bins: int, edges: ArrayLike | None) -> Histogram:
     if len(set(names)) < len(names):
         raise InputError("a channel is named twice")
+    if isinstance(model, BinnedPeakModel):
+        if edges is not None:
+            raise InputError("a peak model has its own edges; for an unbinned one, give bins=")
+        return model.source
     known: Mapping[str, Histogram] = getattr(model, "histograms", {})
     if edges is None and len(names) == 1 and names[0] in known:
         return known[names[0]]
@@ -78,15 +85,23 @@ def _axis(model: BinnedModel, names: list[str], bins: int, edges: ArrayLike | No
     return replace(numbered, label=f"Bin of {names[0]}" if len(names) == 1 else "")
 
 
-def _with_counts(axis: Histogram, counts: Floats, weights: Floats) -> Histogram:
-    """The model's present data, which need not be those that it was built from."""
+def _present_data(
+    model: BinnedModel, axis: Histogram, counts: Floats, weights: Floats
+) -> Histogram:
+    """The model's data, which need not be those that it was built from."""
+    if isinstance(model, BinnedPeakModel):
+        return replace(model.histogram, is_gaussian=model.least_squares)
     masked = ~(weights > 0)
     counts = np.where(masked, 0.0, counts)
-    return replace(axis, counts=counts, variances=counts, masked=masked)
+    is_gaussian = bool((model.likelihood.structure.term == GAUSSIAN).any())
+    variances = 1 / np.where(masked, np.inf, weights) if is_gaussian else counts
+    return replace(axis, counts=counts, variances=variances, masked=masked, is_gaussian=is_gaussian)
 
 
 def _signals(prediction: Prediction) -> frozenset[str]:
     model, moved = prediction.model, prediction.values.copy()
+    if isinstance(model, BinnedPeakModel):
+        return frozenset(part.name for part in model.spectrum.components if part.is_signal)
     if model.poi is None or not model.has_poi:
         return frozenset()
     moved[model.parameters.place(model.poi)] += 1

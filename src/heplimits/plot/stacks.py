@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
 
 from heplimits.arrays import Floats
-from heplimits.plot.colours import GUIDE, RED, SERIES
+from heplimits.plot.colours import HATCH, RED, SERIES
+from heplimits.plot.sizes import pt
 from heplimits.plot.spectrum import Spectrum
 
 _MOST_BACKGROUNDS = 6
@@ -18,7 +19,17 @@ _BACKGROUND_COLOURS = [SERIES[index] for index in (0, 1, 9, 4, 7, 3)]
 _SIGNAL_COLOURS = (RED, SERIES[6], SERIES[5])
 
 
-def draw_stack(ax: Axes, spectrum: Spectrum, factors: Floats) -> dict[str, Any]:
+def draw_steps(ax: Axes, spectrum: Spectrum, factors: Floats) -> dict[str, Any]:
+    """The stack, its total and its band, each times ``factors``."""
+    edges, total, errors = spectrum.data.edges, spectrum.total * factors, spectrum.errors * factors
+    return {
+        "samples": _draw_stack(ax, spectrum, factors),
+        "total": ax.stairs(total, edges, baseline=None, color="black", linewidth=pt(0.8)),
+        "band": draw_band(ax, edges, total - errors, total + errors),
+    }
+
+
+def _draw_stack(ax: Axes, spectrum: Spectrum, factors: Floats) -> dict[str, Any]:
     """The samples from the top down: signals over backgrounds, the largest of those lowest.
 
     A sample with a negative sum cannot be stacked, so it is a dashed line at its own height.
@@ -29,7 +40,7 @@ def draw_stack(ax: Axes, spectrum: Spectrum, factors: Floats) -> dict[str, Any]:
     drawn, top = {}, np.zeros(len(factors))
     for depth, (name, yields) in enumerate((backgrounds | signals).items()):
         if np.nansum(yields) < 0:
-            style = {"histtype": "step", "linestyle": "--", "edges": False}
+            style = {"histtype": "step", "linestyle": "--", "linewidth": pt(1.5), "edges": False}
             heights = yields * factors
         else:
             style = {"histtype": "fill", "linewidth": 0, "zorder": 0.9 / (1 + depth)}
@@ -55,9 +66,9 @@ def draw_band(ax: Axes, edges: Floats, lower: Floats, upper: Floats) -> StepPatc
         baseline=lower,
         fill=True,
         facecolor="none",
-        edgecolor=GUIDE,
+        edgecolor=HATCH,
         linewidth=0,
-        hatch="//////",
+        hatch="/" * max(round(6 / pt(1)), 2),
         zorder=1.5,
     )
 
@@ -66,8 +77,9 @@ def _ordered(spectrum: Spectrum) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Backgrounds past the number of colours are summed, and those with no yield dropped."""
     samples: Mapping[str, Floats] = spectrum.samples
     names = sorted(samples, key=lambda name: -np.nansum(np.abs(samples[name])))
+    names = [name for name in names if np.nan_to_num(samples[name]).any()]
     signals = {name: samples[name] for name in names if name in spectrum.signals}
-    names = [name for name in names if name not in signals and np.nan_to_num(samples[name]).any()]
+    names = [name for name in names if name not in signals]
     if len(names) <= _MOST_BACKGROUNDS:
         return {name: samples[name] for name in names}, signals
     backgrounds = {name: samples[name] for name in names[: _MOST_BACKGROUNDS - 1]}

@@ -5,7 +5,7 @@ import contextlib
 import click
 
 from heplimits import poisson
-from heplimits.cli.output import json_option, show
+from heplimits.cli.output import shows_result
 from heplimits.errors import InputError
 from heplimits.results.base import Result
 
@@ -18,6 +18,7 @@ def _name_or_power(text: str) -> str | float:
 
 # Unknown options pass as the argument, so that a count of -1 is refused as a negative count.
 @click.command("count", context_settings={"ignore_unknown_options": True})
+@shows_result
 @click.argument("count", type=float, metavar="N")
 @click.option("-b", "--background", default=0.0, help="Expected background events.  [default: 0]")
 @click.option("--efficiency", default=1.0, help="Events for each unit of signal.  [default: 1]")
@@ -37,7 +38,6 @@ def _name_or_power(text: str) -> str | float:
 )
 @click.option("--uniform", type=float, help="Randomized methods: the number added to the count.")
 @click.option("--seed", type=int, help="Randomized methods: the seed of that number.  [default: 0]")
-@json_option
 def command(
     count: float,
     background: float,
@@ -48,12 +48,10 @@ def command(
     prior: str | float | None,
     uniform: float | None,
     seed: int | None,
-    as_json: bool,
-) -> None:
+) -> Result:
     """Intervals for the signal, from N events over a known background."""
-    result: Result
     if method is not None:
-        result = poisson.interval(
+        return poisson.interval(
             count,
             background=background,
             efficiency=efficiency,
@@ -64,10 +62,8 @@ def command(
             uniform=uniform,
             seed=seed,
         )
-    elif (delta, uniform, seed) == (None, None, None):
-        result = poisson.compare(
+    if (delta, uniform, seed) == (None, None, None):
+        return poisson.compare(
             count, background=background, efficiency=efficiency, cl=cl, prior=prior
         )
-    else:
-        raise InputError("--delta, --uniform and --seed need the --method that they apply to")
-    show(result, as_json=as_json)
+    raise InputError("--delta, --uniform and --seed need the --method that they apply to")

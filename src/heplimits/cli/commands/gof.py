@@ -7,12 +7,12 @@ import click
 import heplimits as hl
 from heplimits.cli.job_options import precision_option, resource_options, seed_option, toys_option
 from heplimits.cli.options import model_options
-from heplimits.cli.output import prints_result
+from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
 
 @click.command("gof")
-@prints_result
+@shows_result
 @model_options
 @click.option("--calculator", default="auto", show_default=True, help="Or asymptotic, toys.")
 @toys_option
