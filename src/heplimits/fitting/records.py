@@ -6,12 +6,14 @@ addresses and shapes in a table. Kernels read ``state.gradient[i]`` and call ``m
 just as Python does on the tuple itself, and both see the same memory.
 """
 
+import ctypes
 from typing import Any, NamedTuple
 
 import numpy as np
 
 SLOTS = 3
 """Words to a field: an address or an integer, then up to two dimensions."""
+_NO_BYTES = ctypes.c_char * 0
 
 
 class Layout(NamedTuple):
@@ -30,16 +32,23 @@ class Record:
         self._keep_alive: list[object] = [fields]
         rows, layouts = zip(*map(self._describe, fields), strict=True)
         self._table = np.array(rows, dtype=np.intp)
-        self.address: int = self._table.ctypes.data
+        self.address: int = _address(self._table)
         self.layout = Layout(type(fields), layouts)
 
     def _describe(self, value: Any) -> tuple[tuple[int, ...], Any]:
         if isinstance(value, np.ndarray):
             if not value.flags.c_contiguous:
                 raise TypeError("a record's arrays must be contiguous")
-            return (value.ctypes.data, *value.shape, 0)[:SLOTS], (value.dtype.str, value.ndim)
+            return (_address(value), *value.shape, 0)[:SLOTS], (value.dtype.str, value.ndim)
         if isinstance(value, tuple):
             nested = Record(value)
             self._keep_alive.append(nested)
             return (nested.address, 0, 0), nested.layout
         return (value, 0, 0), None
+
+
+def _address(array: np.ndarray[Any, Any]) -> int:
+    """``array.ctypes.data``, which alone would take a tenth of the time of a small peak fit."""
+    if not array.flags.writeable:
+        return array.ctypes.data
+    return ctypes.addressof(_NO_BYTES.from_buffer(array))

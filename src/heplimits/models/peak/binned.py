@@ -17,7 +17,8 @@ from heplimits.models.peak.base import PeakModel
 from heplimits.models.peak.engines import Rows, component_rows, new_likelihood
 from heplimits.models.peak.settings import Resolved
 from heplimits.models.peak.spectrum import Spectrum
-from heplimits.models.peak.starts import StartSearch
+from heplimits.models.peak.starts import start_values
+from heplimits.models.peak.weights import effective_events
 
 CHANNEL = "data"
 
@@ -66,7 +67,7 @@ class BinnedPeakModel(PeakModel, BinnedModel):
         return self
 
     def with_start_values(self) -> Self:
-        return self.starting_at(StartSearch(self).run())
+        return self.starting_at(start_values(self))
 
     def with_data(
         self, data: Mapping[str, ArrayLike] | ArrayLike, *, auxiliary: ArrayLike | None = None
@@ -83,7 +84,8 @@ class BinnedPeakModel(PeakModel, BinnedModel):
 
     def _guards(self, values: Floats) -> tuple[Floats, Floats]:
         guards = slice(len(self.source), None)
-        return self.yields(values)[guards], self.jacobian(values)[guards]
+        gain = effective_events(self.likelihood.structure)[guards]
+        return gain * self.yields(values)[guards], gain[:, None] * self.jacobian(values)[guards]
 
     def __repr__(self) -> str:
         return self._describe(f"{self.is_observed.sum()} bins")

@@ -16,6 +16,7 @@ from heplimits.models.peak import shapes
 from heplimits.models.peak.predictor import Peaks
 from heplimits.models.peak.shares import Tables
 from heplimits.models.peak.spectrum import Spectrum
+from heplimits.models.peak.weights import WeightedEngine, effective_events
 
 _Widths = tuple[tuple[int, float], ...]
 """Each constrained parameter, and the width of its constraint."""
@@ -30,13 +31,15 @@ class Rows(NamedTuple):
     """Of each bin."""
     capacity: int = 0
     guarded: bool = True
+    weighted: bool = False
+    gain: Floats = np.empty(0)
+    """See `Tables.gain`."""
 
 
 def new_likelihood(spectrum: Spectrum, rows: Rows, constraints: Constraints) -> Likelihood:
     """The likelihood with these rows."""
     widths = tuple(zip(constraints.parameter.tolist(), constraints.width.tolist(), strict=True))
-    kind = PeakEngine if spectrum.is_compiled else FunctionEngine
-    return Likelihood(_structure(spectrum, rows, widths), partial(kind, spectrum, rows))
+    return Likelihood(_structure(spectrum, rows, widths), partial(_new_engine, spectrum, rows))
 
 
 def component_rows(spectrum: Spectrum, values: Floats, edges: Floats, x: Floats) -> Floats:
@@ -47,6 +50,16 @@ def component_rows(spectrum: Spectrum, values: Floats, edges: Floats, x: Floats)
     found: Floats = engine.tables.share * values[spectrum.first[:-1], None]
     found[:, len(edges) - 1 :] /= spectrum.unit
     return found
+
+
+def _new_engine(spectrum: Spectrum, rows: Rows, structure: Structure) -> Engine:
+    kind = PeakEngine if spectrum.is_compiled else FunctionEngine
+    if not rows.weighted:
+        return kind(spectrum, rows, structure)
+    gain = effective_events(structure)
+    weight = np.where(structure.term == COUNT, structure.weight / gain, structure.weight)
+    inner = kind(spectrum, rows._replace(gain=gain), structure._replace(weight=weight))
+    return WeightedEngine(inner, gain)
 
 
 def _structure(spectrum: Spectrum, rows: Rows, widths: _Widths) -> Structure:
@@ -144,6 +157,7 @@ def _new_tables(spectrum: Spectrum, rows: Rows) -> Tables:
         unit=np.array([spectrum.unit]),
         dips=np.array(spectrum.peaks[guarded], dtype=np.intp),
         control=spectrum.control[guarded],
+        gain=rows.gain,
         shape=np.array([spectrum.shape(k) for k in range(count)]),
         share=np.zeros((count, length)),
         slope=np.zeros((size, length)),

@@ -33,6 +33,8 @@ class Peaks(NamedTuple):
             for p in range(len(state.x)):
                 total += tables.control[point, p] * state.x[p]
             yields[guards + len(tables.dips) + point] = total
+        for row in range(len(tables.gain)):
+            yields[row] *= tables.gain[row]
 
     @kernel
     def differentiate(self, state: State) -> None:
@@ -51,9 +53,13 @@ class Peaks(NamedTuple):
             dense.fill(jacobian[row], 0.0)
         for dip in range(len(tables.dips)):
             row = guards + dip
-            dips.differentiate_ratio(tables, dip, state.x, state.yields[row], jacobian[row])
+            ratio = state.yields[row] / tables.gain[row] if len(tables.gain) else state.yields[row]
+            dips.differentiate_ratio(tables, dip, state.x, ratio, jacobian[row])
         for point in range(len(tables.control)):
             dense.copy(tables.control[point], jacobian[guards + len(tables.dips) + point])
+        for row in range(len(tables.gain)):
+            for p in range(len(state.x)):
+                jacobian[row, p] *= tables.gain[row]
 
     @kernel
     def add_curvature(self, state: State) -> None:

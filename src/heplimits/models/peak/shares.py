@@ -36,6 +36,8 @@ class Tables(NamedTuple):
     """The components whose dips have a guard."""
     control: Floats
     """Guards that are linear in the parameters."""
+    gain: Floats
+    """For weighted bins, a factor on each row of the likelihood. Otherwise empty."""
 
     shape: Floats
     share: Floats

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations, islice
+from dataclasses import replace
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heplimits.arrays import Floats
+from heplimits.arrays import Flags, Floats
 from heplimits.fitting.engine import Minimum
 from heplimits.fitting.structure import GAUSSIAN
 from heplimits.models.peak import shapes
@@ -23,12 +24,38 @@ _WORTH_A_FIT = 0.4
 _DIP_MARGIN = 9.0
 """A peak that is free to move is taken for a deficit only if that fits better by this much."""
 _SAME_DEVIANCE = 0.1
+_FALLS = (0.03, 0.1, 0.3)
+"""An ARGUS background may end where the counts fall below these parts of their median."""
 
 _OTHER_FORMS = {
     shapes.DOUBLE_GAUSSIAN: [(0.7, (4.0, 0.5)), (1.0, (6.0, 0.8)), (0.4, (3.0, 0.25))],
-    shapes.CRYSTAL_BALL: [(0.8, (0.7, 8.0, 0.7, 8.0))],
+    shapes.CRYSTAL_BALL: [(0.8, (0.7, 8.0, 0.7, 8.0)), (1.0, (2.5, 1.5, 2.5, 1.5))],
 }
 """More starts for shapes with several minima: a factor on the width, and the other parameters."""
+
+
+def start_values(model: "BinnedPeakModel") -> Floats:
+    """The lowest minimum that a search of the model's data finds.
+
+    A peak's tail can fill bins beyond an ARGUS endpoint, which a fit of the background alone must
+    then cover. So the search is also run with the bins after each steep fall emptied.
+    """
+    search = StartSearch(model)
+    starts = [search.run()]
+    if not search.free_endpoints():
+        return starts[0]
+    counts = model.data[: len(model.source)]
+    level = np.median(counts[counts > 0]) if counts.max() > 0 else np.inf
+    for stop in {_after_last(counts > share * level) for share in _FALLS}:
+        if 0 < stop < _after_last(counts > 0):
+            emptied = model.data.copy()
+            emptied[stop : len(counts)] = 0
+            starts.append(StartSearch(replace(model, data=emptied)).run())
+    return min(map(search.fit, starts), key=lambda fit: fit.deviance).values
+
+
+def _after_last(flags: Flags) -> int:
+    return int(np.flatnonzero(flags).max(initial=-1)) + 1
 
 
 class StartSearch:
@@ -57,7 +84,13 @@ class StartSearch:
             best = self._in_order(*pair, best)
         return best.values.clip(*self.model.parameters.bounds)
 
-    def _fit(self, start: Floats) -> Minimum:
+    def free_endpoints(self) -> list[int]:
+        """The indices of the ARGUS endpoints that the user has left to be found."""
+        spectrum = self.spectrum
+        argus = (k for k, item in enumerate(spectrum.components) if item.code == shapes.ARGUS)
+        return [spectrum.first[k] + 1 for k in argus if not self.is_given[spectrum.first[k] + 1]]
+
+    def fit(self, start: Floats) -> Minimum:
         """A fit that fails stays at its start, and loses to any other."""
         found = self.engine.minimise(self.model.data, start, self.lower, self.upper, _TOLERANCE)
         if found.deviance < math.inf:
@@ -72,28 +105,31 @@ class StartSearch:
         spectrum, counts = self.spectrum, self.model.data[: len(self.model.source)]
         if spectrum.components[-1].is_peak:
             return Minimum(self.start.clip(self.lower, self.upper), math.inf, self.start)
-        for k, component in enumerate(spectrum.components):
-            endpoint = spectrum.first[k] + 1
-            if component.code == shapes.ARGUS and not self.is_given[endpoint] and counts.any():
-                self.start[endpoint] = self.model.edges[np.flatnonzero(counts)[-1] + 1]
-        return self._fit(self.start)
+        for endpoint in self.free_endpoints() if counts.max() > 0 else ():
+            # Not on the edge of the range, where the guard's infinite slope would hold it.
+            last = _after_last(counts > 0) - 1
+            self.start[endpoint] = self.model.edges[last] + 0.9 * self.model.source.widths[last]
+        return self.fit(self.start)
 
     def _place(self, k: int, without: Minimum, placed: list[int]) -> Minimum:
         """Fit the yield, mean and width of peak k from the most promising bumps."""
-        first, bumps = self.spectrum.first[k], Bumps(self.model.edges, self._residuals(without))
+        first, residuals = self.spectrum.first[k], self._residuals(without)
         self._release(first, first + (4 if self._code(k) == shapes.VOIGT else 3))
-        places, sigmas = self._search_zone(k)
-        fits = [self._fit(start) for start in self._plain_starts(k, without, placed)]
+        bumps = Bumps(self.model.edges, residuals, *self._search_zone(k))
+        fits = [self.fit(start) for start in self._plain_starts(k, without, placed)]
         for sign in (1.0, -1.0) if self.lower[first] < 0 else (1.0,):
             margin = _DIP_MARGIN if sign < 0 and not self.is_given[first + 1] else 0.0
-            for bump in islice(bumps.best(sign, places, sigmas), _MOST_BUMPS if sign > 0 else 2):
+            for _ in range(_MOST_BUMPS if sign > 0 else 2):
                 lowest = min((fit.deviance for fit in fits), default=without.deviance)
-                if fits and bump.gain < _WORTH_A_FIT * (without.deviance - lowest + margin):
+                achieved = without.deviance - lowest if lowest < math.inf else 0.0
+                bump = bumps.take(sign, _WORTH_A_FIT * (achieved + margin) if fits else 0.0)
+                if bump is None:
                     break
-                found = self._fit(self._with_bump(k, without.values, bump))
+                found = self.fit(self._with_bump(k, without.values, bump))
                 if not fits or found.deviance < lowest - (margin if found.values[first] < 0 else 0):
                     fits.append(found)
-        return min(fits or [self._fit(without.values)], key=lambda fit: fit.deviance)
+                    bumps.discount(*self.spectrum.mean_and_width(k, found.values))
+        return min(fits or [self.fit(without.values)], key=lambda fit: fit.deviance)
 
     def _plain_starts(self, k: int, without: Minimum, placed: list[int]) -> Iterator[Floats]:
         """Those that no bump suggests: the user's, all the data, and half of another peak."""
@@ -104,12 +140,12 @@ class StartSearch:
             counts, centres = self.model.histogram.counts.clip(1e-300), self.model.source.centres
             centre = np.average(centres, weights=counts)
             sigma = math.sqrt(np.average((centres - centre) ** 2, weights=counts))
-            yield self._with_bump(k, values, Bump(0.0, centre, sigma, counts.sum()))
+            yield self._with_bump(k, values, Bump(centre, sigma, counts.sum()))
         for other in placed:
             mean, sigma = self.spectrum.mean_and_width(other, values)
             half = values[self.spectrum.first[other]] / 2
-            split = self._with_bump(other, values, Bump(0.0, mean - 0.7 * sigma, 0.7 * sigma, half))
-            yield self._with_bump(k, split, Bump(0.0, mean + 0.7 * sigma, 0.7 * sigma, half))
+            split = self._with_bump(other, values, Bump(mean - 0.7 * sigma, 0.7 * sigma, half))
+            yield self._with_bump(k, split, Bump(mean + 0.7 * sigma, 0.7 * sigma, half))
 
     def _search_zone(self, k: int) -> tuple[tuple[float, float], Floats]:
         """The least and the greatest mean and Gaussian width that are worth a look."""
@@ -142,12 +178,12 @@ class StartSearch:
         self._release(first, end)
         if self._code(k) not in _OTHER_FORMS or self.model.parameters.fixed[first + 3 : end].all():
             return best
-        fits = [self._fit(best.values)]
+        fits = [self.fit(best.values)]
         for narrower, others in _OTHER_FORMS[self._code(k)]:
             start = best.values.copy()
             start[first + 2] *= narrower
             start[first + 3 : end] = others[: end - first - 3]
-            fits.append(self._fit(start))
+            fits.append(self.fit(start))
         return min([*fits, best], key=lambda fit: fit.deviance)
 
     def _in_order(self, one: int, other: int, best: Minimum) -> Minimum:
@@ -160,9 +196,9 @@ class StartSearch:
             if (old.code, old.constants) == (new.code, new.constants):
                 swapped[slice(*spectrum.first[target : target + 2])] = values[own]
                 continue
-            bump = Bump(0.0, *spectrum.mean_and_width(source, values), values[own.start])
+            bump = Bump(*spectrum.mean_and_width(source, values), values[own.start])
             swapped = self._with_bump(target, swapped, bump)
-        found = self._fit(swapped)
+        found = self.fit(swapped)
         rises = found.values[spectrum.first[one] + 1] < found.values[spectrum.first[other] + 1]
         allowance = _SAME_DEVIANCE if rises else -_SAME_DEVIANCE
         return found if found.deviance < best.deviance + allowance else best

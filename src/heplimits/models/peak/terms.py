@@ -27,7 +27,8 @@ def poisson_rows(histogram: Histogram) -> Rows:
     sums, squares, negatives = _pooled(histogram)
     is_gaussian: Flags = (negatives > 0) & (variances > 0)
     weight = np.where(is_gaussian, 1.0, sums) / np.where(is_gaussian, variances, squares)
-    return Rows(edges, np.where(is_gaussian, GAUSSIAN, COUNT), weight * ~histogram.masked)
+    term = np.where(is_gaussian, GAUSSIAN, COUNT)
+    return Rows(edges, term, weight * ~histogram.masked, weighted=True)
 
 
 def least_squares_rows(histogram: Histogram, errors: ArrayLike | None) -> Rows:

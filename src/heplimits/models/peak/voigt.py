@@ -46,7 +46,7 @@ def voigt_density(distance: float, sigma: float, gamma: float) -> float:
     for term in range(_TERMS):
         series = series * ratio + _POLYNOMIAL[term]
     faddeeva = pole * (2 * series * pole + 1 / _ROOT_PI)
-    return max(faddeeva.real, 0.0) / (math.sqrt(2) * _ROOT_PI * sigma)
+    return _without_noise(faddeeva.real, gamma) / (math.sqrt(2) * _ROOT_PI * sigma)
 
 
 @kernel
@@ -56,4 +56,11 @@ def voigt_tail(distance: float, sigma: float, gamma: float) -> float:
     series = 0j
     for term in range(_TERMS):
         series = (series + _INTEGRATED[term]) * ratio
-    return max(math.atan2(pole.real, pole.imag) / math.pi - series.imag / (_L * _ROOT_PI), 0.0)
+    area = math.atan2(pole.real, pole.imag) / math.pi - series.imag / (_L * _ROOT_PI)
+    return _without_noise(area, gamma)
+
+
+@kernel
+def _without_noise(value: float, gamma: float) -> float:
+    """A derivative at gamma = 0 looks below it, where the tails really are negative."""
+    return max(value, 0.0) if gamma >= 0 else value
