@@ -11,7 +11,8 @@ from benchmarks.harness import Comparison, Contender, Options, installed_command
 from benchmarks.peers import case_name, load_nextstat
 
 _EXAMPLES = Path(__file__).parents[2] / "workspaces"
-_SMALLEST_CLS_COMPARED = 1e-3
+_CLS_COMPARED = 0.01, 0.9
+"""Outside this range NextStat's fits are too rough to compare; near 1 it may even give 0."""
 
 # The least that a user of NextStat would write. A patch only adds, so it is applied to a copy.
 _NEXTSTAT_LOOP = """
@@ -45,14 +46,19 @@ def _grids(options: Options) -> Iterator[tuple[str, Path, Path]]:
 
 def grid(options: Options) -> Iterator[Comparison]:
     """Asymptotic CLs for every signal point, as whole processes."""
-
-    def ours(output: str) -> list[float]:
-        return [point.get("CLs_obs", 0.0) for point in json.loads(output)["points"]]
-
-    def theirs(output: str) -> list[float]:
-        return [value or 0.0 for value in json.loads(output)]
-
+    low, high = _CLS_COMPARED
     for name, *files in _grids(options):
+        points = hl.grid(*files, calculator="asymptotic", workers=1).points
+        kept = [k for k, one in enumerate(points) if one.cls and low < one.cls.observed < high]
+
+        def ours(output: str, kept: list[int] = kept) -> list[float]:
+            rows = json.loads(output)["points"]
+            return [rows[k]["CLs_obs"] for k in kept]
+
+        def theirs(output: str, kept: list[int] = kept) -> list[float]:
+            values = json.loads(output)
+            return [values[k] or 0.0 for k in kept]
+
         command = [installed_command("heplimits"), "grid", *files, "--json", "--workers=1"]
         loop = [sys.executable, "-c", _NEXTSTAT_LOOP, *files]
         yield Comparison(
@@ -60,7 +66,6 @@ def grid(options: Options) -> Iterator[Comparison]:
             whole_process("heplimits", [*command, "--calculator=asymptotic"], ours, options),
             [whole_process("NextStat", loop, theirs, options, needs=["nextstat"])],
             rtol=0.02,
-            atol=_SMALLEST_CLS_COMPARED,
         )
 
 

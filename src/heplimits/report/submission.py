@@ -2,6 +2,7 @@
 
 import html
 import math
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import chdir, redirect_stdout
@@ -43,7 +44,8 @@ def hepdata(results: Result | Sequence[Result], path: PathLike, *, comment: str 
         folder = scratch.with_name(f"{scratch.name}.files")
         folder.mkdir()
         # hepdata_lib leaves its archive in the working folder, and prints what it finds wrong.
-        with chdir(folder), redirect_stdout(StringIO()) as messages:
+        with chdir(folder), redirect_stdout(StringIO()) as messages, warnings.catch_warnings():
+            warnings.simplefilter("ignore", ResourceWarning)  # The validator leaves files open.
             try:
                 submission.create_files("tables", validate=True)
             except AssertionError:
