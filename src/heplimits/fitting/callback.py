@@ -65,18 +65,13 @@ class CallbackEngine(Engine):
             structure, Callback(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
         )
 
-    def _entry(self, function: Callable[..., float]) -> Entry:
-        compiled = super()._entry(function)
-
-        def call_and_raise(address: int, rows: int, setting: float) -> float:
-            with np.errstate(all="ignore"):  # A trial step may leave the function's domain.
-                result = compiled(address, rows, setting)
-            error, self._error = self._error, None
-            if error is not None:
-                raise error
-            return result
-
-        return call_and_raise
+    def _run(self, entry: Entry, rows: int, setting: float) -> float:
+        with np.errstate(all="ignore"):  # A trial step may leave the function's domain.
+            result = super()._run(entry, rows, setting)
+        error, self._error = self._error, None
+        if error is not None:
+            raise error
+        return result
 
     def _serve(self, request: int) -> None:
         state = self.state

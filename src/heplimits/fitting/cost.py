@@ -13,7 +13,7 @@ from heplimits.fitting.state import Predictor, State
 from heplimits.fitting.structure import COUNT, GAUSSIAN
 
 _FIRST_PENALTY = 30.0
-_LARGEST_PENALTY = 1e8
+_LARGEST_PENALTY = 1e14
 
 
 @kernel

@@ -1,16 +1,16 @@
 """The Python face of the compiled minimiser."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from heplimits.arrays import Floats, Indices
+from heplimits.arrays import Floats
 from heplimits.fitting import batches
 from heplimits.fitting.compilation import Entry, compile_entry
 from heplimits.fitting.covariance import KINDS, Covariance, block_places
-from heplimits.fitting.records import Record
+from heplimits.fitting.records import Layout, Record
 from heplimits.fitting.state import Predictor, new_state
 from heplimits.fitting.structure import Structure
 
@@ -45,6 +45,8 @@ class Engine:
         self.batch = batch = batches.new_batch(model, self.state)
         self._record = Record(batch)
         self._address = self._record.address
+        self._entries = _Entries(self._record.layout, type(model))
+        self._block_places = block_places(structure)
         self._first = batch.data[0], batch.values[0], batch.lower[0], batch.upper[0]
         self._first_gradient, self._first_yields = batch.gradient[0], batch.yields[0]
 
@@ -54,7 +56,7 @@ class Engine:
         """Fit one data set."""
         first = self._first
         first[0][...], first[1][...], first[2][...], first[3][...] = data, start, lower, upper
-        deviance = self._fit(self._address, 1, tolerance)
+        deviance = self._run(self._entries.fit, 1, tolerance)
         return Minimum(first[1].copy(), deviance, self._first_gradient.copy())
 
     def minimise_many(
@@ -66,7 +68,7 @@ class Engine:
         shape = size, len(self.state.x)
         found = Minima(np.empty(shape), np.empty(size), np.empty(shape))
         for part, rows in self._load(size, data, start, lower, upper):
-            self._fit(self._address, rows, tolerance)
+            self._run(self._entries.fit, rows, tolerance)
             found.values[part], found.gradient[part] = batch.values[:rows], batch.gradient[:rows]
             found.deviance[part] = batch.deviance[:rows]
         return found
@@ -76,7 +78,7 @@ class Engine:
         size = _row_count(data, values)
         found = Minima(values, np.empty(size), np.empty((size, len(self.state.x) * gradient)))
         for part, rows in self._load(size, data, values):
-            self._evaluate(self._address, rows, gradient)
+            self._run(self._entries.evaluate, rows, gradient)
             found.deviance[part] = self.batch.deviance[:rows]
             if gradient:
                 found.gradient[part] = self.batch.gradient[:rows]
@@ -86,18 +88,18 @@ class Engine:
         """The yields for one row of values, or for each of many."""
         if values.ndim == 1:
             self._first[1][...] = values
-            self._evaluate(self._address, 1, 0.0)
+            self._run(self._entries.evaluate, 1, 0.0)
             return np.array(self._first_yields)
         yields = np.empty((len(values), len(self.state.yields)))
         for part, rows in self._load(len(values), self._first[0], values):
-            self._evaluate(self._address, rows, 0.0)
+            self._run(self._entries.evaluate, rows, 0.0)
             yields[part] = self.batch.yields[:rows]
         return yields
 
     def jacobian(self, values: Floats) -> Floats:
         """d yield / d parameter, as bins x parameters."""
         self._first[1][...] = values
-        self._evaluate(self._address, 1, 1.0)
+        self._run(self._entries.evaluate, 1, 1.0)
         state, structure = self.state, self.state.structure
         jacobian = np.zeros((len(state.yields), len(state.x)))
         jacobian[:, structure.order[: structure.shared]] = state.jacobian
@@ -109,9 +111,12 @@ class Engine:
         """The covariance at a minimum."""
         batch, first = self.batch, self._first
         first[0][...], first[1][...], first[2][...], first[3][...] = data, values, lower, upper
-        kind = KINDS[int(self._invert(self._address, 1, 0.0))]
+        kind = KINDS[int(self._run(self._entries.invert, 1, 0.0))]
         parts = batch.variances.copy(), batch.root.copy(), batch.blocks.copy()
         return Covariance(kind, *parts, self._block_places)
+
+    def _run(self, entry: Entry, rows: int, setting: float) -> float:
+        return entry(self._address, rows, setting)
 
     def _load(self, size: int, *inputs: Floats) -> Iterator[tuple[slice, int]]:
         """Fill the buffers with each part of the inputs in turn."""
@@ -124,24 +129,25 @@ class Engine:
                 buffer[:rows] = source if source.ndim == 1 else source[part]
             yield part, rows
 
-    def _entry(self, function: Callable[..., float]) -> Entry:
-        return compile_entry(function, self._record.layout, model=type(self.model))
+
+@cache
+class _Entries:
+    """The compiled entry points, shared by all engines of one kind. Each loads on first use."""
+
+    def __init__(self, layout: Layout, model: type) -> None:
+        self._compile = partial(compile_entry, layout=layout, model=model)
 
     @cached_property
-    def _fit(self) -> Entry:
-        return self._entry(batches.fit_rows)
+    def fit(self) -> Entry:
+        return self._compile(batches.fit_rows)
 
     @cached_property
-    def _evaluate(self) -> Entry:
-        return self._entry(batches.evaluate_rows)
+    def evaluate(self) -> Entry:
+        return self._compile(batches.evaluate_rows)
 
     @cached_property
-    def _invert(self) -> Entry:
-        return self._entry(batches.invert_first_row)
-
-    @cached_property
-    def _block_places(self) -> Indices:
-        return block_places(self.state.structure)
+    def invert(self) -> Entry:
+        return self._compile(batches.invert_first_row)
 
 
 def _row_count(*inputs: Floats) -> int:

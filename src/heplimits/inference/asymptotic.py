@@ -50,7 +50,9 @@ class AsymptoticTest:
         """CLs and its parts at ``poi``."""
         asimov = self.asimov.rise(poi)[0]
         if asimov < RESOLVED:  # The two hypotheses are one, and both tails take their limit.
-            clb = self.p_values(1e-4 * self.sensitivity(1.0)).clb
+            near = 1e-4 * self.sensitivity(1.0)
+            asimov = max(self.asimov.rise(near)[0], RESOLVED)
+            clb = math.exp(log_tails(self.observed_statistic(near)[0], asimov, self.statistic)[1])
             return PValues(1.0, clb, clb, (1.0,) * 5, tuple(tail(-n) for n in BAND_SIGMAS))
         log_clsb, log_clb = log_tails(self.observed_statistic(poi)[0], asimov, self.statistic)
         root = math.sqrt(asimov)
@@ -106,8 +108,11 @@ class AsymptoticTest:
         if method == "clsb" and excess_and_slope(1e-4 * scale)[0] > 0:
             return 0.0  # A deficit can make CLs+b exclude every signal.
         guess = max(self.observed.best_value, 0.0) + scale
-        found = find_crossing(excess_and_slope, inside=0.0, guess=guess, bound=self.bound)
-        return found.position if found.position < self.bound else math.inf
+        while True:
+            revisions = self.observed.revisions + self.asimov.revisions
+            found = find_crossing(excess_and_slope, inside=0.0, guess=guess, bound=self.bound)
+            if revisions == self.observed.revisions + self.asimov.revisions:
+                return found.position if found.position < self.bound else math.inf
 
 
 def log_tails(q: float, asimov: float, statistic: str) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The profile likelihood of one parameter, for one data set."""
 
 import math
+from bisect import bisect_left, insort
 
 from heplimits.arrays import Floats
 from heplimits.fitting.engine import Minimum
@@ -9,6 +10,8 @@ from heplimits.models.base import Model
 
 _IMPROVEMENT = 1e-7
 """A fit lower than the best by this much has found another minimum, not rounding noise."""
+_STEP = 1e-4
+"""The smallest step in a profile that is worth looking into."""
 
 
 class Profile:
@@ -25,7 +28,9 @@ class Profile:
         self.best = best
         self.improvements = 0
         """How often the best fit was replaced by a lower one."""
-        self._points = {self.best_value: best}
+        self.revisions = 0
+        """How often that happened to any fit, which outdates a search in progress."""
+        self._points, self._known = {self.best_value: best}, [self.best_value]
         self._lower, self._upper = model.bounds_with(index, low, high)
 
     @classmethod
@@ -46,15 +51,14 @@ class Profile:
         """The fit with the parameter fixed. Its deviance is infinite if that is not allowed."""
         if value in self._points:
             return self._points[value]
-        point = self._minimise(value, value, self._nearest(value))
-        if point.deviance < math.inf:
-            self._points[value] = point
-        if point.deviance < self.best.deviance - _IMPROVEMENT and self.low <= value <= self.high:
-            self.best = self._minimise(self.low, self.high, point.values)
-            self.improvements += 1
-            # Earlier points may lie in the higher well.
-            self._points = {value: point, self.best_value: self.best}
-        return point
+        neighbours = self._neighbours(value)
+        point = self._minimise(value, value, self._points[neighbours[0]].values)
+        if point.deviance == math.inf:
+            return point
+        self._keep(value, point)
+        for other in neighbours:
+            self._reconcile(value, other)
+        return self.at(value)
 
     def rise(self, value: float) -> tuple[float, float]:
         """``-2 ln(L(value) / L(best))``, and its slope."""
@@ -71,7 +75,11 @@ class Profile:
             root = math.sqrt(rise)
             return root - target, slope / (2 * root) if 0 < root < math.inf else 0.0
 
-        return find_crossing(excess, inside=self.best_value, guess=guess, bound=bound)
+        while True:
+            revisions = self.revisions
+            found = find_crossing(excess, inside=self.best_value, guess=guess, bound=bound)
+            if revisions == self.revisions:
+                return found
 
     def values_at(self, value: float) -> Floats:
         """The parameters with which to draw toys or make Asimov data for ``value``.
@@ -96,8 +104,44 @@ class Profile:
         best = self.model.minimise(data, values, self._lower, self._upper)
         return Profile(self.model, data, self.index, value, value, best)
 
-    def _nearest(self, value: float) -> Floats:
-        return self._points[min(self._points, key=lambda known: abs(known - value))].values
+    def _neighbours(self, value: float) -> list[float]:
+        """The known values on either side, the nearer first."""
+        place = bisect_left(self._known, value)
+        found = self._known[max(place - 1, 0) : place + 1]
+        return found[::-1] if value - found[0] > found[-1] - value else found
+
+    def _keep(self, value: float, point: Minimum) -> None:
+        self._points[value] = point
+        insort(self._known, value)
+        if point.deviance < self.best.deviance - _IMPROVEMENT and self.low <= value <= self.high:
+            self.best = self._minimise(self.low, self.high, point.values)
+            self.improvements, self.revisions = self.improvements + 1, self.revisions + 1
+            # Earlier points may lie in the higher well.
+            self._points = {value: point, self.best_value: self.best}
+            self._known = sorted(self._points)
+
+    def _reconcile(self, value: float, other: float) -> None:
+        """Fit two points from each other, if their slopes cannot join them in one smooth curve.
+
+        One of them may then lie in a higher well, which would put a false step in the profile.
+        """
+        if value not in self._points or other not in self._points:
+            return
+        first, second = self._points[value], self._points[other]
+        slope = (second.deviance - first.deviance) / (other - value)
+        ends = first.gradient.item(self.index), second.gradient.item(self.index)
+        if max(min(ends) - slope, slope - max(ends)) * abs(other - value) < _STEP:
+            return
+        for at, old, start in (value, first, second), (other, second, first):
+            new = self._minimise(at, at, start.values)
+            if new.deviance < old.deviance - _STEP:
+                self.revisions += 1
+                self._known.remove(at)
+                neighbours = self._neighbours(at)
+                self._keep(at, new)
+                for neighbour in neighbours:
+                    self._reconcile(at, neighbour)
+                return
 
     def _minimise(self, low: float, high: float, start: Floats) -> Minimum:
         self._lower[self.index], self._upper[self.index] = low, high

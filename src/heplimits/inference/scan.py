@@ -48,9 +48,9 @@ def scan(
     profile = free_profile(model, parameter)
     grid = _default_values(profile, points) if values is None else as_floats(values, "values")
     grid = grid.ravel()
-    deviances, improvements = np.empty(len(grid)), -1
-    while improvements != profile.improvements:  # A lower minimum puts earlier points in doubt.
-        improvements = profile.improvements
+    deviances, revisions = np.empty(len(grid)), -1
+    while revisions != profile.revisions:  # A lower minimum puts earlier points in doubt.
+        revisions = profile.revisions
         for i in np.argsort(np.abs(grid - profile.best_value)):
             deviances[i] = profile.at(grid.item(i)).deviance
     rise = deviances - profile.best.deviance

@@ -122,6 +122,8 @@ def workspace_model(
         upper[place] = math.inf
         parameters = replace(parameters, upper=upper)
     structure, tables = build_tables(flat)
+    likelihood = Likelihood(structure, partial(_new_engine, tables))
+    _ = likelihood.engine  # Loading leaves a model that is ready to fit.
     return WorkspaceModel(
         parameters=parameters,
         constraints=flat.constraints,
@@ -129,7 +131,7 @@ def workspace_model(
         poi=poi,
         declared_poi_upper=declared,
         channels=flat.channels,
-        likelihood=Likelihood(structure, partial(_new_engine, tables)),
+        likelihood=likelihood,
         workspace=workspace,
         measurement=measurement,
         flat=flat,
