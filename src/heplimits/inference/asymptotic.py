@@ -50,7 +50,7 @@ class AsymptoticTest:
         """CLs and its parts at ``poi``."""
         asimov = self.asimov.rise(poi)[0]
         if asimov < RESOLVED:  # The two hypotheses are one, and both tails take their limit.
-            near = 1e-4 * self.sensitivity(1.0)
+            near = 1e-4 * min(self.sensitivity(1.0), self.bound)
             asimov = max(self.asimov.rise(near)[0], RESOLVED)
             clb = math.exp(log_tails(self.observed_statistic(near)[0], asimov, self.statistic)[1])
             return PValues(1.0, clb, clb, (1.0,) * 5, tuple(tail(-n) for n in BAND_SIGMAS))
