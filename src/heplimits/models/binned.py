@@ -137,7 +137,8 @@ class BinnedModel(Model):
     def impossible_data(self, values: Floats) -> InputError:
         raw, counts = self.likelihood.engine.predict(values), self.data[: self.bins]
         negative = raw < self._lowest_yield - YIELD_TOLERANCE
-        for b in np.flatnonzero(negative | (self.possible_data(values)[: self.bins] != counts)):
+        impossible = self.possible_data(values)[: self.bins] != counts
+        for b in np.flatnonzero(negative | impossible).tolist():
             return InputError(
                 f"{self.place(b)} has {counts[b]:g} events, but its prediction is {raw[b]:g} and "
                 "no allowed parameter values make it positive; give the bin a background, or "
