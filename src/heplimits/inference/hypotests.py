@@ -14,12 +14,13 @@ import numpy as np
 from heplimits.errors import ComputationError, InputError, check_choice
 from heplimits.files import PathLike
 from heplimits.inference.asymptotic import STATISTICS, AsymptoticTest, discovery_z
-from heplimits.inference.calculators.choice import choose_for_test
+from heplimits.inference.calculators.choice import BEYOND_TOYS, choose_for_test
 from heplimits.inference.calculators.settings import Settings, checked_settings
 from heplimits.inference.intervals import free_profile, profile_interval
 from heplimits.inference.normal import tail
 from heplimits.inference.profile import Profile
 from heplimits.inference.results import (
+    Calculated,
     CLsResult,
     IntervalResult,
     LimitResult,
@@ -96,7 +97,8 @@ def cls(
         return rough
     from heplimits.inference.calculators.limits import calculate_cls
 
-    return calculate_cls(test, rough, settings._replace(calculator=calculator))
+    result = calculate_cls(test, rough, settings._replace(calculator=calculator))
+    return _unresolved(rough) if result.is_bound and settings.is_automatic else result
 
 
 def upper_limit(
@@ -143,7 +145,7 @@ def upper_limit(
     test = AsymptoticTest(model, statistic)
     found, reason = _asymptotic_limit(test, cl, method), None
     if calculator == "auto":
-        reach = max(limit for limit in (0.0, found.observed, *found.expected) if limit < math.inf)
+        reach = max(limit for limit in (0.0, found.observed, found.expected[2]) if limit < math.inf)
         calculator, reason = choose_for_test(test.asimov, test.bound, reach)
     if calculator != "asymptotic":
         from heplimits.inference.calculators.limits import calculate_limit
@@ -205,13 +207,14 @@ def significance(
         expected_poi=expected_poi,
         calculator=calculator,
         reason=reason,
-        notes=range_notes(model, profile.best_value),
+        notes=range_notes(model, profile.best_value) + model.significance_notes(),
     )
     if calculator == "asymptotic":
         return rough
     from heplimits.inference.calculators.discovery import calculate_significance
 
-    return calculate_significance(profile, rough, settings._replace(calculator=calculator))
+    result = calculate_significance(profile, rough, settings._replace(calculator=calculator))
+    return _unresolved(rough) if result.is_bound and settings.is_automatic else result
 
 
 def interval(
@@ -256,19 +259,24 @@ def interval(
             model, method=method, parameter=parameter, cl=cl, prior=prior, **options
         )
     _refuse_prior(method, prior, prior_range)
-    profile = free_profile(model, parameter)
     if method == "profile" and calculator in ("auto", "asymptotic"):
         reason = "Wilks' theorem defines a profile interval" if calculator == "auto" else None
-        return replace(profile_interval(profile, cl), reason=reason)
+        profile = free_profile(model, parameter)
+        found = profile_interval(profile, cl)
+        return replace(found, reason=reason, trace=partial(_wilks_curve, profile, found))
     from heplimits.inference.calculators.unified import feldman_cousins
 
-    return feldman_cousins(profile, cl, settings)
+    return feldman_cousins(free_profile(model.physical(), parameter), cl, settings)
 
 
 def _check_poi(value: float, name: str) -> float:
     if not isinstance(value, int | float | np.number) or not 0 <= value < math.inf:
         raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}")
     return float(value)
+
+
+def _unresolved(rough: Calculated) -> Calculated:
+    return replace(rough, calculator=BEYOND_TOYS.calculator, reason=BEYOND_TOYS.reason)
 
 
 def _refuse_prior(method: str, prior: object, prior_range: object) -> None:
@@ -311,3 +319,12 @@ def _trace(test: AsymptoticTest, method: str, reach: float) -> PValueCurve:
     observed = [point.cls if method == "cls" else point.clsb for point in found]
     expected = [point.expected_cls if method == "cls" else point.expected_clsb for point in found]
     return PValueCurve(values, np.array(observed), np.array(expected).T)
+
+
+def _wilks_curve(profile: Profile, found: IntervalResult) -> PValueCurve:
+    best = found.best_fit
+    arms = [end - best if math.isfinite(end) else 0.0 for end in (found.lower, found.upper)]
+    low, high = max(best + 2 * arms[0], profile.low), min(best + 2 * arms[1], profile.high)
+    values = np.union1d(np.linspace(low, high, 61), best)
+    observed = [2 * tail(math.sqrt(profile.rise(value)[0])) for value in values.tolist()]
+    return PValueCurve(values, np.array(observed), np.empty((0, len(values))))

@@ -69,6 +69,9 @@ def global_p_value(job: Job, search: Search, local_z: float, method: str, toys: 
         error = math.sqrt((1 - p) / beyond) if beyond else 0.0
         return GlobalP(math.log(p), error, "toys", not beyond, int(failed.sum()))
     log_p, error = _extrapolate(local_z, crossings, share_above)
+    # Places far apart are separate trials, for which the law of crossings says too much.
+    most = math.log(len(search.lower)) + log_tail(local_z)
+    log_p, error = min((log_p, error), (most, 0.0))
     return GlobalP(log_p, error, "upcrossings", False, int(failed.sum()))
 
 

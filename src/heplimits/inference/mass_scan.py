@@ -16,7 +16,7 @@ from heplimits.inference.calculators.settings import Settings, checked_settings
 from heplimits.inference.hypotests import significance, upper_limit
 from heplimits.inference.profile import Profile
 from heplimits.jobs.runner import Job
-from heplimits.jobs.settings import DEFAULT_PRECISION, DEFAULT_SEED, Resources, check_count
+from heplimits.jobs.settings import DEFAULT_SEED, Resources, check_count
 from heplimits.levels import check_level
 from heplimits.models.peak.base import PeakModel
 from heplimits.results.base import Result
@@ -116,7 +116,7 @@ def mass_scan(
     global_toys: int = 500,
     calculator: str = "auto",
     toys: int | None = None,
-    precision: float = DEFAULT_PRECISION,
+    precision: float | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
     client: Any = None,
@@ -182,7 +182,9 @@ def mass_scan(
         local_significance=sigmas.item(best),
         global_p_value=global_p,
         global_p_value_error=global_p * overall.relative_error,
-        global_significance=min(-float(special.ndtri_exp(overall.log_p)), sigmas.item(best)),
+        global_significance=min(
+            max(-float(special.ndtri_exp(overall.log_p)), 0.0), sigmas.item(best)
+        ),
         global_method=overall.method,
         global_is_bound=overall.is_bound,
         global_toys=global_toys,

@@ -177,6 +177,14 @@ class Model(ABC):
         """Refuse a model on which limits, or tests of POI = 0, would mislead."""
         _ = self.poi_index
 
+    def significance_notes(self) -> tuple[str, ...]:
+        """What a reader of this model's significance should know."""
+        return ()
+
+    def physical(self) -> Self:
+        """The same model, without the values that a fit may report but that cannot be true."""
+        return self
+
     @property
     def default_expected_poi(self) -> float | None:
         """The POI of the nominal signal, for expected significances; None if there is none."""

@@ -1,18 +1,40 @@
 """``heplimits peak``."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import heplimits as hl
-from heplimits.cli.job_options import calculator_options
+from heplimits.cli.job_options import method_options
 from heplimits.cli.options import Command, assignments, combined, number_list
 from heplimits.cli.output import shows_result
+from heplimits.inference.fit import FitResult
+from heplimits.models.peak.base import PeakModel
 from heplimits.results.base import Result
 
 _MODEL_KEYWORDS = (
     *("degree", "range", "mask", "flow", "likelihood", "errors"),
     *("initial", "fixed", "bounds", "constraints", "poi"),
+)
+_FUNCTIONS = {"limit": "upper_limit", "interval": "interval", "significance": "significance"}
+_KEYWORDS = {
+    "limit": ("cl", "method", "statistic", "prior", "prior_range"),
+    "interval": ("cl", "method", "parameter", "prior", "prior_range"),
+    "significance": ("expected_poi",),
+    "scan": ("cl", "masses", "resolution", "parameter", "limits", "global_method", "global_toys"),
+}
+"""What can be asked for, and the options of each besides those for the effort."""
+_HARMLESS_KEYWORDS = ("seed", "workers", "progress")
+_EFFORT_KEYWORDS = (
+    *_HARMLESS_KEYWORDS,
+    "calculator",
+    "toys",
+    "precision",
+    "scheduler",
+    "checkpoint",
 )
 
 
@@ -77,64 +99,92 @@ _scan_options: Command = combined(
 )
 
 
+class PeakResults(FitResult):
+    """A fit, with the other results that were asked for. Its plot is that of the fit."""
+
+    others: Mapping[str, Result]
+
+    def json_fields(self) -> dict[str, Any]:
+        return super().json_fields() | dict(self.others)
+
+    def __repr__(self) -> str:
+        return "\n\n".join([super().__repr__(), *map(repr, self.others.values())])
+
+
 @click.command("peak")
 @shows_result
 @_model_options
-@click.option("--minos", multiple=True, metavar="NAME", help="Add a MINOS interval to the fit.")
-@click.option("--limit", is_flag=True, help="Give the upper limit on the yield, not the fit.")
-@click.option("--significance", is_flag=True, help="Give the significance of the peak.")
-@click.option("--scan", is_flag=True, help="Give limits and p-values against mass.")
-@click.option("--cl", type=float, help="The level.  [default: 0.95 for limits, 0.6827 for MINOS]")
-@click.option("--method", default="cls", show_default=True, help="Of a limit: or clsb, bayes.")
+@click.option("--minos", multiple=True, metavar="NAME", help="Use MINOS.  [default: on the POI]")
+@click.option("--limit", is_flag=True, help="Add the upper limit on the POI.")
+@click.option("--interval", is_flag=True, help="Add an interval on the POI.")
+@click.option("--significance", is_flag=True, help="Add the significance of the peak.")
+@click.option("--scan", is_flag=True, help="Give limits and p-values against mass, not a fit.")
+@click.option(
+    "--cl",
+    type=float,
+    help="Of the limits or the interval; else of MINOS.  [default: 0.95 for limits, else 0.6827]",
+)
+@click.option(
+    "--method",
+    help="Of the limit: cls, clsb or bayes. Of the interval: profile, feldman-cousins, bayes, "
+    "bayes-central or bayes-upper.  [default: the first]",
+)
+@click.option("--statistic", help="Of the limit: qtilde or q.  [default: qtilde]")
+@click.option("--parameter", metavar="NAME", help="Another parameter for the interval or scan.")
 @click.option("--expected-poi", type=float, help="The yield for an expected significance.")
 @_scan_options
-@calculator_options
+@method_options
 def command(
     *,
     histogram: str,
     signal: tuple[str, ...],
     background: tuple[str, ...],
-    limit: bool,
-    significance: bool,
-    scan: bool,
     minos: tuple[str, ...],
-    cl: float | None,
-    method: str,
-    expected_poi: float | None,
-    masses: list[float] | None,
-    resolution: float | None,
-    limits: bool,
-    global_method: str,
-    global_toys: int,
     **options: Any,
 ) -> Result:
     """Fit a peak in HISTOGRAM, which is FILE.root:NAME or a CSV file of low, high and count."""
-    scan = scan or masses is not None or resolution is not None
-    if limit + significance + scan + bool(minos) > 1:
-        raise click.UsageError("give only one of --minos, --limit, --significance and --scan")
-    if (method != "cls" and not limit) or (expected_poi is not None and not significance):
-        raise click.UsageError("--method goes with --limit, and --expected-poi with --significance")
+    options["scan"] |= options["masses"] is not None or options["resolution"] is not None
+    tasks = [task for task in _KEYWORDS if options.pop(task)]
+    if "scan" in tasks and (minos or len(tasks) > 1):
+        raise click.UsageError("a scan goes with no --minos, --limit, --interval or --significance")
+    settings = {name: options.pop(name) for name in _MODEL_KEYWORDS}
+    keywords = _share_out(options, tasks)
     model = hl.peak_model(
         histogram,
         signal=[name for name in signal if name != "none"],
         background=[name for name in background if name != "none"],
-        **{name: options.pop(name) for name in _MODEL_KEYWORDS},
+        **settings,
     )
-    level: dict[str, Any] = {} if cl is None else {"cl": cl}
-    if limit:
-        return hl.upper_limit(model, method=method, **level, **options)
-    if significance:
-        return hl.significance(model, expected_poi=expected_poi, **options)
-    if not scan:
-        return hl.fit(model, minos=minos, **level)
-    sigma = str(model.poi).replace("yield", "sigma")
-    return hl.mass_scan(
-        model,
-        masses,
-        fixed=None if resolution is None else {sigma: lambda mass: resolution * mass},
-        limits=limits,
-        global_method=global_method,
-        global_toys=global_toys,
-        **level,
-        **options,
+    if "scan" in tasks:
+        return _scan(model, **keywords["scan"])
+    if not minos and model.poi not in (None, *settings["fixed"]):
+        minos = (str(model.poi),)
+    best = hl.fit(model, minos=minos, **keywords["fit"])
+    return PeakResults(
+        **{item.name: getattr(best, item.name) for item in fields(FitResult)},
+        others={task: getattr(hl, _FUNCTIONS[task])(model, **keywords[task]) for task in tasks},
     )
+
+
+def _share_out(options: Mapping[str, Any], tasks: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """For each task and for the fit, its keywords among the options that the user gave."""
+    context = click.get_current_context()
+    given = {
+        name: value
+        for name, value in options.items()
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
+    names = {task: {*_KEYWORDS[task], *_EFFORT_KEYWORDS} for task in tasks}
+    names["fit"] = set() if any("cl" in own for own in names.values()) else {"cl"}
+    for name in given.keys() - set().union(*names.values(), _HARMLESS_KEYWORDS):
+        takers = [task for task, own in _KEYWORDS.items() if name in (*own, *_EFFORT_KEYWORDS)]
+        raise click.UsageError(f"--{name.replace('_', '-')} goes with --{' or --'.join(takers)}")
+    if "checkpoint" in given and len(tasks) > 1:
+        raise click.UsageError("a checkpoint holds one job: a limit, an interval or a significance")
+    return {task: {name: given[name] for name in own & given.keys()} for task, own in names.items()}
+
+
+def _scan(model: PeakModel, *, resolution: float | None = None, **keywords: Any) -> Result:
+    if resolution is not None:
+        keywords["fixed"] = {str(model.poi).replace("yield", "sigma"): lambda x: resolution * x}
+    return hl.mass_scan(model, **keywords)

@@ -1,5 +1,6 @@
 """What the binned and the unbinned peak model have in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from heplimits.arrays import Floats, as_floats
 from heplimits.errors import InputError
 from heplimits.fitting.batches import YIELD_TOLERANCE
+from heplimits.fitting.engine import Minimum
 from heplimits.models.base import Model, Values
 from heplimits.models.peak.engines import component_rows
 from heplimits.models.peak.settings import check_domains
@@ -18,6 +20,9 @@ from heplimits.models.peak.spectrum import Spectrum
 
 if TYPE_CHECKING:
     from heplimits.models.peak.binned import BinnedPeakModel
+
+_FLAT_VALLEY_TOLERANCES = (1e-9, 1e-5)
+"""For parameters that the data barely tell apart, such as those of a weak peak's tail."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -87,6 +92,30 @@ class PeakModel(Model):
                 "the shape, or use a mass scan (hl.mass_scan, or heplimits peak --scan)"
             )
 
+    def significance_notes(self) -> tuple[str, ...]:
+        spectrum, constraints, mean = self.spectrum, self.constraints, self.poi_index + 1
+        for k in spectrum.peaks:
+            room = constraints.width[constraints.parameter == mean].sum()
+            widths = room / spectrum.mean_and_width(k, self.parameters.initial)[1]
+            if spectrum.first[k] + 1 == mean and widths > 1 and not self.parameters.fixed[mean]:
+                return (
+                    f"This is a local significance: its constraint lets the peak move by "
+                    f"{widths:.2g} times its width. For the global one, use a mass scan.",
+                )
+        return ()
+
+    def physical(self) -> Self:
+        """With each signal's yield from 0 up, unless the user has given it a lower bound."""
+        parameters = self.parameters
+        bounds = {
+            parameters.names[index]: (0.0, parameters.upper.item(index))
+            for index, component in zip(self.spectrum.first, self.spectrum.components, strict=False)
+            if component.is_signal
+            and parameters.lower[index] == -math.inf
+            and parameters.upper[index] > 0
+        }
+        return self.with_parameters(bounds=bounds)
+
     def with_parameters(
         self,
         *,
@@ -123,6 +152,22 @@ class PeakModel(Model):
         touches = (rows <= YIELD_TOLERANCE) & (pull > 1e4 * YIELD_TOLERANCE)
         places = (self.spectrum.guard_place(guard) for guard in np.flatnonzero(touches).tolist())
         return tuple(dict.fromkeys(places))
+
+    def _retry(
+        self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
+    ) -> Minimum:
+        """Other starts can lose the peak, so a minimum that lies above ``start`` is a failure."""
+        for looser in (value for value in _FLAT_VALLEY_TOLERANCES if value > tolerance):
+            found = self._attempt(data, start, lower, upper, looser)
+            if not math.isnan(found.deviance):
+                return found
+        tolerance = max(tolerance, _FLAT_VALLEY_TOLERANCES[-1])
+        ceiling = self.evaluate(data, start.clip(lower, upper)).deviance[0] + 10 * tolerance
+        for other_start in self._other_starts(start):
+            found = self._attempt(data, other_start, lower, upper, tolerance)
+            if found.deviance <= ceiling:
+                return found
+        return found._replace(deviance=math.nan)
 
     def _other_starts(self, start: Floats) -> Iterator[Floats]:
         """A mean moves by a part of its peak's width: a tenth of itself would lose the peak."""

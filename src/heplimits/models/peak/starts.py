@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-3
 _MOST_BUMPS = 8
-_WORTH_A_FIT = 0.4
+_WORTH_A_FIT = 0.6
 """A bump is fitted if it promises this share of the best gain so far."""
 _DIP_MARGIN = 9.0
 """A peak that is free to move is taken for a deficit only if that fits better by this much."""
