@@ -7,8 +7,8 @@ import numpy as np
 
 from heplimits.arrays import Flags, Floats
 from heplimits.fitting.structure import GAUSSIAN
-from heplimits.inference.bayes.cutoff import ImproperPosteriorError
 from heplimits.inference.bayes.marginal import Marginal, marginalise
+from heplimits.inference.bayes.table import ImproperPosteriorError
 from heplimits.inference.profile import Profile
 from heplimits.levels import BAND_SIGMAS
 from heplimits.models.base import Model

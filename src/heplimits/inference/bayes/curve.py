@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from heplimits.arrays import Flags, Floats, Indices
+from heplimits.errors import InputError
 from heplimits.inference.bayes.priors import Prior
 
 LEAST_NODES = 5
@@ -63,6 +64,11 @@ class Curve:
         ends = np.maximum(self.logs[:-1], self.logs[1:])
         if not prior.is_flat:
             log_prior = prior.log_density(values + self._widths[:, None] / (2 * values.shape[1]))
+            if log_prior.max() == math.inf:
+                first = values[log_prior == math.inf][0]
+                raise InputError(
+                    f"the prior, {prior}, overflows near {first:.3g}; end it with prior_range"
+                )
             logs, ends = logs + log_prior, ends + log_prior.max(axis=1)
         shares = np.where(self._is_dead, ends, logs.max(axis=1)) + np.log(self._widths)
         shares[(self.nodes[1:] <= prior.low) | (self.nodes[:-1] >= prior.high)] = -math.inf
@@ -88,6 +94,12 @@ class Curve:
         rough = np.flatnonzero((excess > 1) & (self._widths > 1e-12 * abs(self.nodes[1:])))
         pieces = np.minimum(np.ceil(excess[rough] ** 0.2), _MOST_PIECES).astype(int)
         return divided(self.nodes, rough, np.maximum(pieces, 2))
+
+    def misplaced(self, prior: Prior, values: Floats) -> Floats:
+        """An estimate of the probability that interpolation moves across each of ``values``."""
+        shares, is_below = np.exp(self.log_shares(prior)), self.nodes[:-1] < values[:, None]
+        influence = abs(is_below - (is_below @ shares)[:, None])
+        return np.asarray(influence @ (shares * np.minimum(self._errors, 1.0)))
 
     @cached_property
     def _has_peak(self) -> Flags:

@@ -6,20 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heplimits.errors import ComputationError
 from heplimits.inference.bayes.curve import Curve
 from heplimits.inference.bayes.priors import Prior
 from heplimits.inference.bayes.settings import Goal
-from heplimits.inference.bayes.table import tabulate
+from heplimits.inference.bayes.table import ImproperPosteriorError, tabulate
 
 _GROWTH = 1000.0
 _CUT_OFFS = (10.0, 100.0, 1e3, 1e4)
 """In units of the scale of the likelihood."""
 _NOTHING = 1e-12
-
-
-class ImproperPosteriorError(ComputationError):
-    """The result depends on where the prior is cut off."""
 
 
 class CutOff(NamedTuple):
@@ -58,6 +53,6 @@ def cut_off(curve: Curve, prior: Prior, goal: Goal, scale: float, name: str) -> 
     raise ImproperPosteriorError(
         f"the posterior of {name!r} is improper for the prior {prior}: {trials[0]}, and does not "
         "settle further out. This happens when the signal can vanish, as it can with a large "
-        "Gaussian uncertainty, or is 0. Use a log-normal uncertainty, or a bounded prior "
-        "(prior_range)"
+        "Gaussian uncertainty, or when there is no sensitivity to it. Use a log-normal "
+        "uncertainty, or a bounded prior (prior_range)"
     )

@@ -31,10 +31,21 @@ from heplimits.jobs.settings import task_rng
 
 _SHARED_VOLUME = math.log(3.0)
 """Neighbouring nodes share a metric until their volumes differ by this much."""
-_ACCEPTANCE = 0.75
 _STALLED_STEP = 0.05
 _LONGEST_TASK = 32
 _KEPT_FOR_TUNING = 6
+
+
+class _Gait(NamedTuple):
+    acceptance: float
+    length: float
+    """Of a trajectory, in standard deviations."""
+
+
+_BRISK = _Gait(acceptance=0.75, length=1.6)
+"""About a quarter of an orbit, after which a Gaussian has forgotten the start."""
+_CAREFUL = _Gait(acceptance=0.88, length=4.0)
+"""For curved ridges, as from a product of two uncertain factors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +59,7 @@ class _Plan:
     sizes: Floats
     """The leapfrog step at each node."""
     seed: int
+    gait: _Gait = _BRISK
     swept_widths: Floats | None = None
     """Set once the trajectories have proved too short to move the chains by themselves."""
 
@@ -113,6 +125,10 @@ class Ensemble:
                 plan, metric=tuning.better_metric(plan.metric, history, forces_seen)
             )
 
+    def take_care(self) -> None:
+        """Take longer trajectories in smaller steps, from the next warm-up on."""
+        self._plan = replace(self._plan, gait=_CAREFUL)
+
     def sample(self, draws: int) -> Draws:
         """Run on with everything fixed."""
         gains, logs = [], []
@@ -144,7 +160,7 @@ def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:
     for draw in range(task.draws):
         state, chances = _advance(plan, state, sizes[:, None] * caution, rng)
         for run in metric.runs:
-            surplus = chances[run].mean() - _ACCEPTANCE
+            surplus = chances[run].mean() - plan.gait.acceptance
             sizes[run] = np.minimum(sizes[run] * math.exp(2 * surplus / math.sqrt(1 + draw)), 1.2)
         caution = np.where(chances < 1e-3, caution / 2, 1.0)
         kept.append(state)
@@ -170,7 +186,7 @@ def _advance(
         state = jump(plan.target, plan.metric, state, swap, rng)
     if plan.swept_widths is not None:
         state = sweep(plan.target, plan.metric, state, plan.swept_widths, rng)
-    return glide(plan.target, plan.metric, state, sizes, rng)
+    return glide(plan.target, plan.metric, state, sizes, plan.gait.length, rng)
 
 
 def _widths(slices: Slices, nodes: Floats, modes: Floats) -> tuple[Floats, Floats]:

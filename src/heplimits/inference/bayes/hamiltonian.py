@@ -14,9 +14,6 @@ from heplimits.arrays import Flags, Floats
 from heplimits.inference.bayes.coordinates import Coordinates
 from heplimits.inference.bayes.slices import Slices
 
-TRAJECTORY = 1.6
-"""About a quarter of an orbit, after which a Gaussian has forgotten the start."""
-
 _MOST_STEPS = 32
 _MOST_SWEPT = 256
 _LARGEST_FORCE = 1e3
@@ -98,16 +95,21 @@ def state_at(target: Target, metric: Metric, positions: Floats) -> State:
 
 
 def glide(
-    target: Target, metric: Metric, state: State, sizes: Floats, rng: np.random.Generator
+    target: Target,
+    metric: Metric,
+    state: State,
+    sizes: Floats,
+    length: float,
+    rng: np.random.Generator,
 ) -> tuple[State, Floats]:
-    """One trajectory with leapfrog steps of about ``sizes``, and the chances of acceptance.
+    """One trajectory of about ``length`` in steps of about ``sizes``, and its chances of acceptance.
 
     Some chains take much smaller steps, which lets them into and out of stiff corners.
     """
-    count = min(math.ceil(TRAJECTORY / np.median(sizes)), _MOST_STEPS)
+    count = min(math.ceil(length / np.median(sizes)), _MOST_STEPS)
     luck = rng.random(state.logs.shape)
     factors = np.where(luck < 0.12, 0.6 * 1e-2 ** (1 - luck / 0.12), 0.55 + 0.7 * luck)
-    steps = (np.minimum(sizes, TRAJECTORY / count) * factors)[..., None]
+    steps = (np.minimum(sizes, length / count) * factors)[..., None]
     momenta = rng.standard_normal(state.positions.shape)
     energy = (momenta**2).sum(axis=-1) / 2 - state.logs
     moved = state

@@ -21,6 +21,9 @@ from heplimits.models.base import Model
 MOST_PARAMETERS = 6000
 """The sampler holds dense matrices over the free parameters."""
 
+_QUADRATURE_PASSES = ((4.0, 0.03), (0.1, 0.3))
+"""Each pass allows a node so much noise, and stands if it falls short by no more than so much."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Marginal:
@@ -53,11 +56,20 @@ class Marginal:
 
     @cached_property
     def errors(self) -> Floats:
-        return self.goal.errors(self.curve, self.table, self.ends)
+        """Of the ends. That of interpolation counts only where no sampling error hides it."""
+        if self.sampled is not None:
+            return self._noise
+        misplaced = self.curve.misplaced(self.cut.prior, self.ends)
+        density = self.table.pdf(self.ends)
+        return np.hypot(self._noise, misplaced / np.where(density > 0, density, np.inf))
 
     @property
     def shortfall(self) -> float:
-        return self.goal.shortfall(self.table, self.ends, self.errors)
+        return self.goal.shortfall(self.table, self.ends, self._noise)
+
+    @cached_property
+    def _noise(self) -> Floats:
+        return self.goal.errors(self.curve, self.table, self.ends)
 
     def under(self, prior: Prior) -> "Marginal":
         """The same for another prior, integrating again only if that leads where this did not."""
@@ -98,9 +110,10 @@ def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) ->
     if exact and not wells:
         # With nothing to integrate, nodes cost so little that the curve can be all but exact.
         tolerance = goal.tolerance * (0.4 if nuisances else 1e-4)
-        found = _surveyed(survey, prior, goal, run, tolerance, noise=goal.tolerance / 10)
-        if found.shortfall < 0.3:
-            return found
+        for noise, shortfall in _QUADRATURE_PASSES:
+            found = _surveyed(survey, prior, goal, run, tolerance, noise * goal.tolerance)
+            if found.shortfall < shortfall:
+                return found
     if exact:
         survey = Survey(model, index, prior, exact=False)
     return _sampled(survey, wells, _surveyed(survey, prior, goal, run, 10 * goal.tolerance, np.inf))

@@ -83,14 +83,15 @@ def choose_prior(
         raise InputError(
             "a log-uniform prior needs a finite range above 0, such as prior_range=(0.01, 100)"
         )
-    if isinstance(shape, ScipyDistribution):
-        first, last = map(float, shape.support())
-        low, high = max(low, first), min(high, last)
-    elif isinstance(shape, float) and shape != 0 and low < 0:
-        raise InputError(f"the prior {name} needs a range that starts at 0 or above, not {low:g}")
     parameters = model.parameters
     if not _has_soft_bounds(model, index):
         low, high = max(low, parameters.lower.item(index)), min(high, parameters.upper.item(index))
+    if isinstance(shape, float):
+        if shape != 0 and low < 0:
+            raise InputError(f"the prior {name} needs a range from 0 or above, not from {low:g}")
+    elif isinstance(shape, ScipyDistribution):
+        first, last = map(float, shape.support())
+        low, high = max(low, first), min(high, last)
     if not low < high:
         raise InputError(
             f"the prior {name} leaves no values to {parameters.names[index]!r} within its range "
@@ -126,7 +127,7 @@ def _checked(stated: Range) -> Range:
 def _name_and_shape(
     choice: PriorChoice,
 ) -> tuple[str, float | Callable[[Any], Any] | ScipyDistribution]:
-    if isinstance(choice, str):
+    if isinstance(choice, str) and choice not in POWERS:
         with suppress(ValueError):  # On the command line a power is text too.
             choice = float(choice)
     if isinstance(choice, str):

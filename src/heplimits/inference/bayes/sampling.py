@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from heplimits.arrays import Floats
-from heplimits.errors import ComputationError
 from heplimits.inference.bayes import bridge
 from heplimits.inference.bayes.curve import LEAST_NODES, Curve, divided
 from heplimits.inference.bayes.ensemble import Draws, Ensemble
@@ -20,7 +19,12 @@ _CHAINS_IN_A_TEAM = 3
 _FIRST_DRAWS = 12
 _LONGEST_WARM_UP = 768
 _MOST_DRAWS = 20_000
-_MOST_PLACEMENTS = 8
+_THOROUGH_WARM_UP = 90
+_SLOW_MIXING = 1500
+"""If all teams together need this many draws for 1%, tuning the chains again costs less than going on."""
+_ENOUGH, _AIM = 0.9, 0.75
+"""Of the precision. A run aims well past its goal, so as not to stop on a low guess of its error."""
+_MOST_PLACEMENTS = 16
 _LEAST_OVERLAP = 0.35
 _LARGEST_R_HAT = 1.1
 _LARGEST_R_HAT_OF_DENSITY = 1.3
@@ -34,7 +38,7 @@ class Sampler:
         self, survey: Survey, wells: list[Wells], prior: Prior, goal: Goal, job: Job, seed: int
     ) -> None:
         self._survey, self._wells, self._prior, self._goal = survey, wells, prior, goal
-        self._job, self._seed = job, seed
+        self._job, self._seed, self._failure = job, seed, survey.slices.failure
         self._teams = min(max(round(2 * DEFAULT_PRECISION / goal.precision), 2), 32)
 
     def run(self, guide: Curve) -> tuple[Curve, Floats]:
@@ -79,8 +83,12 @@ class Sampler:
                 more = self._draws_wanted(curve, len(draws.logs))
                 if not more:
                     return curve, missing
+                if length < _THOROUGH_WARM_UP and self._is_slow(len(draws.logs) + more):
+                    break
                 draws = Draws(*map(np.concatenate, zip(draws, ensemble.sample(more), strict=True)))
-            length = 2 * len(draws.logs)
+            length = min(2 * len(draws.logs), 8 * length)
+            if length >= _THOROUGH_WARM_UP:
+                ensemble.take_care()
         raise self._failure("the chains do not agree with one another (R-hat stays high)")
 
     def _bulk(self, curve: Curve, taken: Floats) -> Floats:
@@ -92,22 +100,22 @@ class Sampler:
         if len(taken):
             return np.extract((nodes < taken[0]) | (nodes > taken[-1]), nodes)
         # Nodes crowd round a kink in the guide, which the true curve does not have.
-        room = np.minimum(np.minimum(nodes - curve.nodes[0], curve.nodes[-1] - nodes), self._width)
+        room = np.minimum(nodes - curve.nodes[0], curve.nodes[-1] - nodes)
+        room = np.minimum(room, self._survey.width)
         kept = [0]
         for node in range(1, len(nodes)):
             if nodes[node] - nodes[kept[-1]] > 0.3 * room[node] or node == len(nodes) - 1:
                 kept.append(node)
         return nodes[kept] if len(kept) >= LEAST_NODES else nodes
 
-    @property
-    def _width(self) -> float:
-        return self._survey.width
-
     def _missing(self, curve: Curve, nodes: Floats, found: bridge.Bridge) -> Floats:
         tolerance, log_shares = self._goal.tolerance, curve.log_shares(self._prior)
-        apart = (found.overlaps < _LEAST_OVERLAP) & (self._stakes(curve, nodes) > tolerance)
+        # Many draws make up for a small overlap. With next to none, even the stake is a guess.
+        least = _LEAST_OVERLAP * min(2 * math.sqrt(_FIRST_DRAWS / len(found.pushes)), 1.0)
+        doubts = np.clip(_LEAST_OVERLAP / 5 / (found.overlaps + 1e-300), 1.0, 30.0)
+        apart = (found.overlaps < least) & (self._stakes(curve, nodes) * doubts > tolerance)
         if apart.any():
-            pieces = np.where(found.overlaps[apart] < _LEAST_OVERLAP / 5, 4, 2)
+            pieces = np.where(doubts[apart] > 1, 4, 2)
             return divided(nodes, np.flatnonzero(apart), pieces)
         if unsampled_probability(curve, nodes, self._prior) > tolerance / 2:
             return self._bulk(curve, nodes)
@@ -132,17 +140,14 @@ class Sampler:
         goal, table = self._goal, tabulate(curve, self._prior)
         ends = goal.ends(table)
         shortfall = goal.shortfall(table, ends, goal.errors(curve, table, ends))
-        if shortfall <= 1:
+        if shortfall <= (_ENOUGH if done < _MOST_DRAWS else 1):
             return 0
         if done >= _MOST_DRAWS:
             raise self._failure(f"the relative error stays at {shortfall * goal.precision:.2g}")
-        return min(math.ceil(done * min(1.2 * shortfall**2 - 1, 8)), _MOST_DRAWS)
+        return min(math.ceil(done * min((shortfall / _AIM) ** 2 - 1, 8)), _MOST_DRAWS)
 
-    def _failure(self, reason: str) -> ComputationError:
-        return ComputationError(
-            f"the posterior of {self._survey.slices.name!r} could not be integrated: {reason}. "
-            "Look for parameters that the data hardly determine, and fix or constrain them"
-        )
+    def _is_slow(self, draws: int) -> bool:
+        return draws * self._teams * (self._goal.precision / DEFAULT_PRECISION) ** 2 > _SLOW_MIXING
 
 
 def r_hat(draws: Floats) -> float:

@@ -113,11 +113,15 @@ class Slices:
         logs[np.flatnonzero(inside != points) // max(len(self.free), 1)] = -math.inf
         return logs.reshape(points.shape[:-1]), found.gradient
 
-    def failed_fit(self, node: float) -> ComputationError:
+    def failure(self, reason: str) -> ComputationError:
         return ComputationError(
-            f"the fit at {self.name} = {node:g} did not converge, and the posterior there matters; "
-            "look for parameters that can run off to infinity"
+            f"the posterior of {self.name!r} could not be integrated: {reason}. Look for "
+            "parameters that the data hardly determine or that can run off to infinity, which "
+            "makes it improper, and fix, bound or constrain them"
         )
+
+    def failed_fit(self, node: float) -> ComputationError:
+        return self.failure(f"the fit at {self.name} = {node:g} did not converge")
 
 
 def square_roots(covariances: Floats) -> Floats:

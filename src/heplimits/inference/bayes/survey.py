@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from heplimits.arrays import Floats, Indices
-from heplimits.errors import ComputationError, InputError
+from heplimits.errors import InputError
 from heplimits.inference.bayes import quadrature
 from heplimits.inference.bayes.curve import LEAST_NODES, Curve, divided
 from heplimits.inference.bayes.priors import Prior
@@ -17,12 +17,15 @@ from heplimits.inference.profile import Profile
 from heplimits.jobs.pools import stop_if_abandoned
 from heplimits.models.base import Model
 
-REACH = 1e7
+_REACH = 1e7
 """Nodes go out to this many times the scale of the likelihood."""
 
+_FINE, _COARSE = 0.4, 0.8
+"""The spacing of the first nodes in widths, for quadrature and for sampling."""
 _MOST_ROUNDS = 60
 _MOST_NODES = 5000
 _NEGLIGIBLE_DEVIANCE = 100.0
+_VANISHED_DEVIANCE = 40.0
 
 
 class Survey:
@@ -38,7 +41,7 @@ class Survey:
         self.width = min(self.width, (prior.high - prior.low) / 8)
         self._lowest = profile.best.deviance
         peaks = known_minima(model)[1:, index]
-        self.nodes = _ladder(self.best, self.width, peaks, prior, spacing=0.4 if exact else 0.8)
+        self.nodes = _ladder(self.best, self.width, peaks, prior, _FINE if exact else _COARSE)
         self.modes, self._deviances = self._first_fits()
         self._logs, self._deviations, self._levels = self._heights(
             self.nodes, self.modes, self._deviances
@@ -80,7 +83,7 @@ class Survey:
             if len(self.nodes) + len(new) > _MOST_NODES:
                 break
             self._add(new)
-        raise ComputationError(f"the likelihood is too ragged in {self.slices.name!r} to integrate")
+        raise self.slices.failure("the integral over the other parameters does not settle")
 
     def modes_at(self, nodes: Floats) -> tuple[Floats, Floats]:
         """The conditional fits and their deviances, each started from the nearest so far."""
@@ -99,7 +102,7 @@ class Survey:
         for node in failed[np.argsort(abs(self.nodes[failed] - self.best))]:
             # A fit may fail absurdly far out, where the likelihood has long since vanished.
             inner = node + (1 if self.nodes[node] < self.best else -1)
-            if not deviances[inner] > self._lowest + _NEGLIGIBLE_DEVIANCE:
+            if not deviances[inner] > self._lowest + _VANISHED_DEVIANCE:
                 raise self.slices.failed_fit(self.nodes[node])
             deviances[node] = math.inf
         return modes, deviances
@@ -122,13 +125,14 @@ class Survey:
         levels = np.zeros(len(nodes), np.intp)
         if not modes.shape[1]:
             return logs, deviations, levels
-        high = deviances < self._lowest + _NEGLIGIBLE_DEVIANCE
         if not self.exact:
+            high = deviances < self._lowest + _NEGLIGIBLE_DEVIANCE
             central = self._log_volume(self.best, self.slices.best[self.slices.free])
             for node in np.flatnonzero(high):
                 logs[node] += self._log_volume(nodes[node], modes[node]) - central
             return logs, deviations, levels
         # Far down, the profile serves. Its large error calls for a rule if a prior leads there.
+        high = deviances < self._lowest + _VANISHED_DEVIANCE
         high = high if high.any() else deviances < math.inf
         if high.any():
             found, deviations[:, high] = quadrature.integrate(
@@ -172,12 +176,14 @@ def _ladder(best: float, width: float, peaks: Floats, prior: Prior, spacing: flo
     if prior.high - prior.low < math.inf and prior.high - prior.low > 100 * width:
         nodes = np.append(nodes, np.linspace(prior.low, prior.high, 34)[1:-1])  # for other peaks
     clearance = spacing * width / 3 * prior.is_flat
-    inside = (nodes > prior.low + clearance) & (nodes < prior.high - clearance)
+    nodes = nodes[(nodes > prior.low + clearance) & (nodes < prior.high - clearance)]
     ends = [end for end in (prior.low, prior.high) if math.isfinite(end)]
-    return np.unique(np.append(nodes[inside], ends))
+    if spacing == _FINE and best > prior.low > -math.inf:  # ln L bends most where yields are least.
+        ends.append((prior.low + nodes.min(initial=best)) / 2)
+    return np.unique(np.append(nodes, ends))
 
 
 @cache
 def _rungs(spacing: float) -> tuple[Floats, Floats]:
     """Offsets in widths, and offsets in scales."""
-    return 5 * np.sinh(np.arange(0, 2.3, spacing / 5)), np.geomspace(REACH / 1e5 / 2, 2 * REACH, 5)
+    return 5 * np.sinh(np.arange(0, 2.3, spacing / 5)), np.geomspace(50, 2 * _REACH, 5)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats
-from heplimits.errors import InputError
+from heplimits.errors import ComputationError, InputError
 from heplimits.inference.bayes.curve import Curve
 from heplimits.inference.bayes.priors import Prior
 from heplimits.onedim.density import Density
@@ -15,6 +15,10 @@ from heplimits.onedim.search import find_root
 
 _TAILS = np.logspace(-10, -3, 15)
 _PROBABILITIES = np.concatenate([_TAILS, np.linspace(0, 1, 501)[1:-1], 1 - _TAILS])
+
+
+class ImproperPosteriorError(ComputationError):
+    """The result depends on where the prior is cut off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +123,13 @@ def _with_prior(curve: Curve, prior: Prior, points: Floats) -> Table:
     ends = low + (points[16] - low) * nearing, high - (high - points[-17]) * nearing
     edges = np.unique(np.concatenate([points, *ends, prior.landmarks()]))
     edges = edges[(edges > low) & (edges < high)]
-    exact = Density(
-        lambda values: curve(values) + prior.log_density(values),
-        edges,
-        name=f"the posterior for the prior {prior}",
-    )
+    try:
+        exact = Density(lambda values: curve(values) + prior.log_density(values), edges, name="it")
+    except ComputationError as error:
+        raise ImproperPosteriorError(
+            f"the posterior is improper for the prior {prior}, since {error}; keep the prior away "
+            "from any pole with prior_range"
+        ) from error
     points = np.union1d(edges, exact.quantile(_PROBABILITIES))
     density, masses = exact.pdf(points), np.diff(exact.cdf(points))
     points[0], points[-1] = low, high
