@@ -108,7 +108,7 @@ def goodness_of_fit(
     return replace(
         found,
         p_value=count.p_value,
-        p_value_error=count.error,
+        p_value_error=max(count.error, 0.5 / count.toys),  # Not 0 when every toy is a hit.
         is_bound=count.is_bound,
         toys=count.toys + count.failed,
         failed_toys=count.failed,

@@ -5,7 +5,12 @@ from typing import Any
 import click
 
 import heplimits as hl
-from heplimits.cli.job_options import calculator_option, resource_options, seed_option
+from heplimits.cli.job_options import (
+    calculator_option,
+    prior_options,
+    resource_options,
+    seed_option,
+)
 from heplimits.cli.options import assignments, model_options, number_list
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -33,6 +38,7 @@ from heplimits.results.base import Result
 )
 @click.option("--cl", type=float, help="The level; by default 0.95 for limits, else one sigma.")
 @click.option("--delta", type=float, help="The drop in ln L of a profile interval, for --cl.")
+@prior_options
 @calculator_option
 @click.option("--toys", type=int, help="Toys at each true value; by default 10,000 or 1,000.")
 @click.option("--inner-toys", type=int, help="Per hypothesis, for a method that draws toys.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import heplimits as hl
-from heplimits.cli.job_options import calculator_options
+from heplimits.cli.job_options import method_options
 from heplimits.cli.options import model_options, number_list
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
@@ -24,9 +24,7 @@ from heplimits.results.base import Result
 )
 @click.option("--method", default="profile", show_default=True, help="Or feldman-cousins, bayes.")
 @click.option("--points", type=int, help="Points to test by toys round the outermost contour.")
-@click.option("--prior", metavar="TEXT", help="For bayes: flat, 1/sqrt, log-uniform or a power.")
-@click.option("--prior-range", type=(float, float), metavar="LOW HIGH", help="The prior's range.")
-@calculator_options
+@method_options
 def command(model: "hl.Model", x: str | None, cl: list[float] | None, **options: Any) -> Result:
     """A confidence or credible region of two parameters."""
     x = x or model.parameters.names[model.poi_index]

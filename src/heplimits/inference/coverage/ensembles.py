@@ -7,7 +7,7 @@ import numpy as np
 
 from heplimits.arrays import Floats
 from heplimits.fitting.engine import Minima
-from heplimits.inference.asymptotic import AsymptoticTest
+from heplimits.inference.asymptotic import log_tails
 from heplimits.inference.statistics import Statistic
 from heplimits.jobs.settings import task_rng
 from heplimits.models.base import Model
@@ -78,9 +78,9 @@ def judge_limit(method: str, cl: float, ensemble: Ensemble, data: Floats) -> tup
     asimov = model.expected_data(background)
     expected = ensemble.fit(asimov, background, value, value).deviance
     expected -= model.evaluate(asimov, background).deviance
-    log_tails, tails = AsymptoticTest(model)._log_tails, np.full((len(data), 2), np.nan)
+    tails = np.full((len(data), 2), np.nan)
     for row in np.flatnonzero(~np.isnan(observed + expected)):
-        tails[row] = log_tails(observed.item(row), max(expected.item(row), _TOLERANCE))
+        tails[row] = log_tails(observed.item(row), max(expected.item(row), _TOLERANCE), "qtilde")
     log_p = tails[:, 0] - tails[:, 1] if method == "cls" else tails[:, 0]
     return np.heaviside(log_p - np.log1p(-cl), 1.0), best
 

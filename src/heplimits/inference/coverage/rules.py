@@ -37,6 +37,8 @@ class NamedMethod(NamedTuple):
     parameter: str
     cl: float
     settings: Settings
+    prior: Any = None
+    prior_range: Any = None
 
     @property
     def draws_toys(self) -> bool:
@@ -53,6 +55,8 @@ class NamedMethod(NamedTuple):
             method=self.name,
             parameter=self.parameter,
             cl=self.cl,
+            prior=self.prior,
+            prior_range=self.prior_range,
             calculator=calculator,
             seed=seed,
         )
@@ -107,6 +111,21 @@ class RuleRunner:
         answers = list(self._job.map(_pieces, (self._method, ensemble), tasks))
         self._known.update(zip(new, answers, strict=True))
         return [(self._known[row], times) for row, times in repeats.items()]
+
+
+def fingerprint(method: NamedMethod | Rule, ensemble: Ensemble) -> object:
+    """What tells a method from others in a checkpoint.
+
+    A function may depend on more than its code, so its answers for a few toys are part of it.
+    """
+    if isinstance(method, NamedMethod) and method.prior is None:
+        return method
+    answers = [_pieces((method, ensemble), (row.tobytes(), 0)) for row in ensemble.draw(0)[:3]]
+    rounded = [item if isinstance(item, str) else item.astype(np.float32) for item in answers]
+    if isinstance(method, NamedMethod):
+        return method._replace(prior=None), rounded
+    code = getattr(method, "__code__", None)
+    return code and (code.co_code.hex(), code.co_names), rounded
 
 
 def _portions(ensemble: Ensemble) -> Iterator[tuple[int, list[bytes]]]:

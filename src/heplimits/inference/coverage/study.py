@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,8 @@ from heplimits.inference.coverage.ensembles import (
     run_batch,
 )
 from heplimits.inference.coverage.results import CoverageResult
-from heplimits.inference.coverage.rules import LIMITS, NamedMethod, Rule, RuleRunner
+from heplimits.inference.coverage.rules import LIMITS, NamedMethod, Rule, RuleRunner, fingerprint
+from heplimits.inference.hypotests import INTERVAL_METHODS
 from heplimits.inference.intervals import free_profile, profile_interval
 from heplimits.inference.normal import wilks_threshold
 from heplimits.jobs.runner import Job
@@ -36,7 +37,10 @@ from heplimits.levels import ONE_SIGMA, check_level
 from heplimits.models.base import Model
 from heplimits.models.binned import BinnedModel
 
-METHODS = ("profile", "feldman-cousins", *LIMITS, "bayes", "bayes-central", "bayes-upper")
+if TYPE_CHECKING:
+    from heplimits.inference.bayes.priors import PriorChoice, Range
+
+METHODS = (*INTERVAL_METHODS, *LIMITS)
 
 _BATCHED_TOYS, _SINGLE_TOYS = 10_000, 1000
 _MOST_VALUES = 10_000
@@ -52,6 +56,8 @@ def coverage(
     truth: Mapping[str, ArrayLike] | None = None,
     cl: float | None = None,
     delta: float | None = None,
+    prior: "PriorChoice | None" = None,
+    prior_range: "Range | None" = None,
     calculator: str = "auto",
     toys: int | None = None,
     inner_toys: int | None = None,
@@ -77,6 +83,8 @@ def coverage(
         cl: The method's level: by default 0.95 for limits and one sigma otherwise. For a
             function it is only recorded.
         delta: For "profile", the drop in ln L that ends the interval, in place of ``cl``.
+        prior: For the Bayesian methods, as in `heplimits.interval`.
+        prior_range: Likewise.
         calculator: That of the method under study.
         toys: At each value. By default 10,000, or 1,000 if the method sees one toy at a time.
         inner_toys: Per hypothesis, for a method that draws toys itself.
@@ -92,6 +100,10 @@ def coverage(
     ensembles = _ensembles(model, parameter, values, truth, settings.seed)
     name = model.parameters.names[ensembles[0].index]
     chosen = _chosen(method, name, cl, settings, ensembles)
+    if prior is not None or prior_range is not None:
+        if not isinstance(chosen, NamedMethod) or not chosen.name.startswith("bayes"):
+            raise InputError("prior and prior_range go with the Bayesian methods")
+        chosen = chosen._replace(prior=prior, prior_range=prior_range)
     judge = _judge(chosen, model, delta)
     toys = toys or (_BATCHED_TOYS if judge else _SINGLE_TOYS)
     ensembles = [ensemble._replace(toys=toys) for ensemble in ensembles]
@@ -99,12 +111,12 @@ def coverage(
 
     def identity() -> object:
         truths = [ensemble.truth.astype(np.float32).tolist() for ensemble in ensembles]
-        rule = chosen if isinstance(chosen, NamedMethod) else _fingerprint(chosen)
+        rule = fingerprint(chosen, ensembles[0])
         return "Coverage", model.digest(), truths, name, rule, toys, pulls, settings.seed
 
     with Job("Coverage", resources, identity) as job:
-        sums, all_pulls = _run(job, study, None if judge else chosen)
-    return _result(study, chosen, cl, sums, all_pulls)
+        sums, all_pulls, failure = _run(job, study, None if judge else chosen)
+    return _result(study, chosen, cl, sums, all_pulls, failure)
 
 
 def _level(method: str | Rule, cl: float | None, delta: float | None) -> float:
@@ -172,10 +184,10 @@ def _chosen(
         if calculator != "auto" or settings.toys:
             raise InputError("calculator and inner_toys are for the frequentist methods by name")
         return method if callable(method) else NamedMethod(method, parameter, cl, settings)
-    if method == "profile":
-        if calculator not in {"auto", "asymptotic"}:
-            raise InputError('a profile interval is asymptotic; see method="feldman-cousins"')
+    if method == "profile" and calculator in {"auto", "asymptotic"}:
         calculator = "asymptotic"
+    elif method == "profile":
+        method = "feldman-cousins"
     if method in LIMITS:
         if parameter != models[0].poi:
             raise InputError(f"limits are on the parameter of interest, not on {parameter!r}")
@@ -204,17 +216,10 @@ def _judge(method: NamedMethod | Rule, model: Model, delta: float | None) -> Jud
     return None
 
 
-def _fingerprint(rule: Rule) -> object:
-    """As much of a function as can be told without running it."""
-    code = getattr(rule, "__code__", None)
-    if code is None:
-        return type(rule).__qualname__, repr(getattr(rule, "keywords", None))
-    constants = [item for item in code.co_consts if isinstance(item, int | float | str)]
-    return code.co_qualname, code.co_code.hex(), code.co_names, constants
-
-
-def _run(job: Job, study: Study, rule: NamedMethod | Rule | None) -> tuple[Floats, list[Floats]]:
-    """A row of `Sums`, and the pulls, for each ensemble."""
+def _run(
+    job: Job, study: Study, rule: NamedMethod | Rule | None
+) -> tuple[Floats, list[Floats], str]:
+    """A row of `Sums` and the pulls for each ensemble, and why toys failed if any did."""
     ensembles = study.ensembles
     sums = np.zeros((len(ensembles), len(Sums._fields)))
     pulls: list[list[Floats]] = [[np.empty(0)] for _ in ensembles]
@@ -225,16 +230,23 @@ def _run(job: Job, study: Study, rule: NamedMethod | Rule | None) -> tuple[Float
     failure = "the fits did not converge"
     if rule is not None:
         runner = RuleRunner(rule, job)
-        sums[:, :2] = [runner.count(ensemble) for ensemble in ensembles]
+        for done, ensemble in enumerate(ensembles):
+            job.expect((len(ensembles) - done) * ensemble.toys)
+            sums[done, :2] = runner.count(ensemble)
         failure = runner.last_failure or failure
     for ensemble, row in zip(ensembles, map(Sums._make, sums), strict=True):
         if row.failed == ensemble.toys or row.fitted < 2:
             raise ComputationError(f"every toy failed at the value {ensemble.value:g}: {failure}")
-    return sums, [np.concatenate(parts) for parts in pulls]
+    return sums, [np.concatenate(parts) for parts in pulls], failure
 
 
 def _result(
-    study: Study, method: NamedMethod | Rule, cl: float, sums: Floats, pulls: list[Floats]
+    study: Study,
+    method: NamedMethod | Rule,
+    cl: float,
+    sums: Floats,
+    pulls: list[Floats],
+    failure: str,
 ) -> CoverageResult:
     first = study.ensembles[0]
     covered, failed, fitted, offset, squared_offset = sums.T
@@ -258,6 +270,7 @@ def _result(
         failed_toys=failed.astype(np.intp),
         seed=first.stream[0],
         notes=_notes(
+            failure,
             failed=int(failed.sum()),
             unfitted=int((toys - fitted).sum()),
             without_pull=sum(min(study.pulls, toys) - len(row) for row in pulls),
@@ -265,9 +278,9 @@ def _result(
     )
 
 
-def _notes(*, failed: int, unfitted: int, without_pull: int) -> tuple[str, ...]:
+def _notes(failure: str, *, failed: int, unfitted: int, without_pull: int) -> tuple[str, ...]:
     notes = {
-        f"The method failed for {failed} toys; these count as not covering.": failed,
+        f"The method failed for {failed} toys, which count as not covering: {failure}.": failed,
         f"The free fits of {unfitted} toys failed; these are left out of the bias.": unfitted,
         f"{without_pull} toys have no parabolic error, and so no pull.": without_pull,
     }

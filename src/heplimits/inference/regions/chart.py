@@ -7,7 +7,8 @@ import numpy as np
 
 from heplimits.arrays import Flags, Floats
 
-_MARGIN = 1.25
+MARGIN = 1.25
+"""How many times wider than its ellipse a first chart is."""
 _SMALLEST_FILL = 0.25
 """A piece that spans less of its chart than this gets a smaller one."""
 
@@ -36,7 +37,7 @@ class Chart:
         else:
             slope, sizes = 0.0, np.sqrt([xx, yy])
             sizes = np.where((sizes > 0) & (sizes < np.inf), sizes, np.maximum(abs(origin), 1))
-        return cls(origin, slope, np.outer(sizes, [-1, 1]) * sigmas * _MARGIN, bounds)
+        return cls(origin, slope, np.outer(sizes, [-1, 1]) * sigmas * MARGIN, bounds)
 
     def points(self, u: Floats, v: Floats) -> Floats:
         """The rows (x, y) for coordinates between 0 and 1."""

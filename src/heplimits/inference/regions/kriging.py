@@ -20,14 +20,16 @@ class Kriging:
         system, known = np.ones((size + 1, size + 1)), np.append(values, 0.0)
         system[-1, -1], least = 0.0, np.inf
         self._weights = np.append(np.zeros(size), values.mean())
+        self.misses: Floats = np.zeros(size)
+        """Each value less its prediction from the others (Dubrule, Math. Geol. 15 (1983) 687)."""
         for roughness in _ROUGHNESSES if size > 1 else ():
             system[:size, :size] = np.diag(variances / roughness) - separations
             inverse = np.linalg.inv(system)
             weights = inverse @ known
-            # These are the leave-one-out errors (Dubrule, Math. Geol. 15 (1983) 687).
-            misfit = ((weights[:size] / inverse.diagonal()[:size]) ** 2 / variances).sum()
+            misses = weights[:size] / inverse.diagonal()[:size]
+            misfit = (misses**2 / variances).sum()
             if misfit < least:
-                self._weights, least = weights, misfit
+                self._weights, self.misses, least = weights, misses, misfit
 
     def __call__(self, points: Floats) -> Floats:
         values: Floats = self._weights[-1] - distances(points, self._points) @ self._weights[:-1]
@@ -36,4 +38,7 @@ class Kriging:
 
 def distances(first: Floats, second: Floats) -> Floats:
     """From each point of ``first`` (rows) to each of ``second`` (columns)."""
-    return np.hypot(first[:, :1] - second[:, 0], first[:, 1:] - second[:, 1])
+    squares = sum(
+        (mine[:, None] - theirs) ** 2 for mine, theirs in zip(first.T, second.T, strict=True)
+    )
+    return np.sqrt(squares)

@@ -37,7 +37,23 @@ def trace_piece(heights: Heights, chart: Chart, levels: Floats, names: Sequence[
         if narrower is None:
             return Piece(outlines, chart)
         chart = narrower
-    raise ComputationError(f"the region of {names[0]!r} and {names[1]!r} is too thin to trace")
+    raise too_thin(names)
+
+
+def too_thin(names: Sequence[str]) -> ComputationError:
+    """The error for a region that no lattice resolves."""
+    return ComputationError(
+        f"the region of {names[0]!r} and {names[1]!r} is too thin to trace, and may not close. "
+        "Narrow their bounds, or choose parameters in which it is rounder, such as logarithms"
+    )
+
+
+def open_region(name: str, end: int) -> ComputationError:
+    """The error for a region that has no lower (0) or no upper (1) ``end``."""
+    return ComputationError(
+        f"the region does not close towards {('low', 'high')[end]} {name!r}: the data do not "
+        "limit it at this level. Give the parameter bounds, or choose a lower level"
+    )
 
 
 def merged(known: Outline, new: Outline) -> Outline:
@@ -54,10 +70,7 @@ def _enclose(
             return chart, lattice
         chart = chart.widened(cut)
     axis, end = np.argwhere(cut)[0].tolist()
-    raise ComputationError(
-        f"the region does not close towards {('low', 'high')[end]} {names[axis]!r}: the data do "
-        "not limit it at this level. Give the parameter bounds, or choose a lower level"
-    )
+    raise open_region(names[axis], end)
 
 
 def _sample(heights: Heights, chart: Chart, levels: Floats) -> tuple[Floats, Flags]:

@@ -15,9 +15,9 @@ from heplimits.inference.calculators.effort import effort
 from heplimits.inference.calculators.exact import obstacle, outcome_count
 from heplimits.inference.calculators.settings import Settings, checked_settings, open_calculator
 from heplimits.inference.profile import Profile
-from heplimits.inference.regions.calibration import Calibration, relative_errors, toys_per_point
+from heplimits.inference.regions.calibration import Calibration
 from heplimits.inference.regions.construction import Construction, construct
-from heplimits.inference.regions.outlines import Outline, outline_below, shadow
+from heplimits.inference.regions.outlines import shadow
 from heplimits.inference.regions.results import RegionResult
 from heplimits.inference.regions.surface import Surface
 from heplimits.inference.results import range_notes
@@ -34,8 +34,8 @@ DEFAULT_LEVELS = (ONE_SIGMA, 0.95)
 
 _MOST_LEVELS = 10
 _MOST_POINTS = 256
-_TOY_POINTS, _EXACT_POINTS = 32, 96
-_QUICK_OUTCOMES = 5000
+_QUICK_OUTCOMES = 10_000
+_LEAST_TOY_P_VALUE = 1e-3
 
 
 def region(
@@ -73,7 +73,8 @@ def region(
         method: "profile" leaves the choice to ``calculator``. "feldman-cousins" is the same, but
             never by Wilks' theorem. "bayes" gives the densest part of the marginal posterior.
         calculator: "auto" uses Wilks' theorem unless the sensitivity rests on few events.
-        points: How many points round the outermost contour are tested by toys or by a sum.
+        points: How many points round the outermost contour are tested by toys or by a sum. By
+            default 32 (64 for sums), and twice as many where interpolation proves poor.
         prior: For "bayes", as in `heplimits.interval`.
         prior_range: Likewise.
         toys: At each point; by default as many as ``precision`` needs.
@@ -156,6 +157,8 @@ def _choose(surface: Surface, sigmas: float, method: str) -> Choice:
         corners[:, surface.indices] = surface.chart(best.values, sigmas).corners
         if outcome_count(model, list(corners)) <= _QUICK_OUTCOMES:
             return Choice("exact", reason)
+    if method == "profile" and math.exp(-(sigmas**2) / 2) < _LEAST_TOY_P_VALUE:
+        return Choice("asymptotic", f"the level is too high for toys, although {reason}")
     return Choice("toys", reason)
 
 
@@ -180,22 +183,12 @@ def _calibrated(
     surface: Surface, cl: tuple[float, ...], heights: Floats, settings: Settings, points: int | None
 ) -> RegionResult:
     model, indices = surface.model, surface.indices
-    toys = None if settings.calculator == "exact" else toys_per_point(settings, heights)
-    points = points or (_TOY_POINTS if toys else _EXACT_POINTS)
     with open_calculator(model, indices, settings, "Region", indices, cl, points) as calculator:
-        calibration = Calibration(calculator, heights, toys, points)
+        calibration = Calibration(calculator, heights, settings, points)
         built = construct(surface, heights, calibration)
     found = _result(model, indices, cl, built, "feldman-cousins", settings.calculator)
-    spent = effort(model, calculator, settings, 0.0)
-    return replace(
-        found,
-        contour_error=tuple(relative_errors(heights, toys).tolist()) if toys else None,
-        tested=calibration.tested,
-        toys=spent.toys,
-        failed_toys=spent.failed,
-        seed=spent.seed,
-        notes=(*found.notes, *spent.notes),
-    )
+    found = replace(found, contour_error=calibration.errors, tested=calibration.tested)
+    return effort(model, calculator, settings, 0.0).record(found)
 
 
 def _credible(
@@ -207,12 +200,12 @@ def _credible(
     prior: "PriorChoice | None",
     prior_range: tuple[float, float] | None,
 ) -> RegionResult:
-    from heplimits.inference.bayes.joint import joint_posterior
+    from heplimits.inference.regions.credible import credible_outlines
 
-    joint = joint_posterior(
+    joint, outlines = credible_outlines(
         model,
         (model.parameters.names[indices[0]], model.parameters.names[indices[1]]),
-        cl=cl[-1],
+        cl,
         prior=prior,
         prior_range=prior_range,
         precision=precision,
@@ -220,9 +213,6 @@ def _credible(
         workers=settings.resources.workers,
         progress=settings.resources.progress,
     )
-    outlines: list[Outline] = [
-        outline_below(joint.x, joint.y, -joint.density, -joint.threshold(level)) for level in cl
-    ]
     built = Construction(outlines, np.array(joint.mode))
     found = _result(model, indices, cl, built, "bayes", joint.calculator)
     return replace(found, prior=joint.prior, seed=joint.seed, notes=(*found.notes, *joint.notes))

@@ -42,7 +42,8 @@ class RegionResult(CalculatedResult):
     method: str
     prior: str | None = None
     contour_error: tuple[float, ...] | None = None
-    """Each contour's Monte Carlo error, as a fraction of its distance from the best fit."""
+    """Each contour's typical error, from toys and from interpolation between the tested points,
+    as a fraction of its distance from the best fit."""
     tested: TestedPoints | None = field(default=None, repr=False)
 
     def contour(self, cl: float | None = None) -> Outline:
@@ -88,7 +89,7 @@ class RegionResult(CalculatedResult):
             for cl in self.cl
         ]
         if self.contour_error:
-            header.append("Monte Carlo error")
+            header.append("contour error")
             for row, error in zip(rows, self.contour_error, strict=True):
                 row.append(f"{error:.1%}")
         facts = [(f"best {x}", number(self.best_fit[0])), (f"best {y}", number(self.best_fit[1]))]

@@ -50,9 +50,12 @@ class Surface:
         shared = self.model, self.indices, start
         deviances = np.concatenate(list(self.job.map(_deviances, shared, tasks)))
         if deviances.min() < self.best.deviance - _IMPROVEMENT:
-            lowest = points[deviances.argmin()]
-            raise LowerMinimum(conditional_fit(self.model, self.indices, start, lowest).values)
+            raise LowerMinimum(self.fit_at(start, points[deviances.argmin()]).values)
         return np.sqrt(np.maximum(deviances - self.best.deviance, 0.0))
+
+    def fit_at(self, start: Floats, point: Floats) -> Minimum:
+        """The fit at one point."""
+        return _conditional_fit(self.model, self.indices, start, point)
 
     def chart(self, values: Floats, sigmas: float) -> Chart:
         """A first chart for the piece around a minimum."""
@@ -98,8 +101,7 @@ class Surface:
         return minima
 
 
-def conditional_fit(model: Model, indices: list[int], start: Floats, point: Floats) -> Minimum:
-    """The fit of the observed data with two parameters fixed at ``point``."""
+def _conditional_fit(model: Model, indices: list[int], start: Floats, point: Floats) -> Minimum:
     lower, upper = _bounds_with(model, indices, point[None], point[None])
     return model.minimise(model.data, start, lower[0], upper[0], _TOLERANCE)
 
@@ -109,7 +111,7 @@ def _deviances(shared: tuple[Model, list[int], Floats], points: Floats) -> Float
     bounds = _bounds_with(model, indices, points, points)
     deviances = model.minimise_many(model.data, start, *bounds, _TOLERANCE).deviance
     for row in np.flatnonzero(np.isnan(deviances)):  # A single fit says why it fails.
-        deviances[row] = conditional_fit(model, indices, start, points[row]).deviance
+        deviances[row] = _conditional_fit(model, indices, start, points[row]).deviance
     return deviances
 
 

@@ -1,0 +1,35 @@
+"""The contours of a joint posterior, on a grid that is fine enough for them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from heplimits.inference.bayes.joint import JointPosterior, joint_posterior
+from heplimits.inference.regions.outlines import Outline, outline_below, signed_area
+from heplimits.inference.regions.pieces import too_thin
+from heplimits.models.base import Model
+
+_GRIDS = (81, 321, 1001)
+_AREA_CHANGE = 0.04
+"""Allowed when every second node is left out. The full grid's error is about a third of this."""
+
+
+def credible_outlines(
+    model: Model, names: tuple[str, str], cl: Sequence[float], **options: Any
+) -> tuple[JointPosterior, list[Outline]]:
+    """The posterior, and for each of the ascending levels the outline of its densest part."""
+    for points in _GRIDS:
+        joint = joint_posterior(model, names, cl=cl[-1], points=points, **options)
+        outlines = [_outline(joint, level, 1) for level in cl]
+        if all(map(_agree, outlines, (_outline(joint, level, 2) for level in cl))):
+            return joint, outlines
+    raise too_thin(names)
+
+
+def _outline(joint: JointPosterior, cl: float, step: int) -> Outline:
+    heights = -joint.density[::step, ::step]
+    return outline_below(joint.x[::step], joint.y[::step], heights, -joint.threshold(cl))
+
+
+def _agree(fine: Outline, coarse: Outline) -> bool:
+    area, coarse_area = (sum(map(signed_area, outline)) for outline in (fine, coarse))
+    return abs(coarse_area - area) < _AREA_CHANGE * area
