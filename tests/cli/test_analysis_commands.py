@@ -91,6 +91,12 @@ def test_odd_names_are_drawn_and_exported(name, tmp_path):
     assert all((tmp_path / f"a.{ending}").stat().st_size for ending in ("svg", "tex", "csv"))
 
 
+def test_a_limit_is_exported(tmp_path):
+    found = answer("limit", SHAPE, "--csv", "limit.csv")
+    (row,) = csv.DictReader((tmp_path / "limit.csv").read_text().splitlines())
+    assert (row["parameter"], float(row["limit_obs"])) == ("mu", found["observed"])
+
+
 def test_a_blind_report_shows_no_observation(tmp_path):
     (tmp_path / "search.json").write_text(json.dumps(linear(987654, 10.0, 100.0, a=5.0)))
     found = answer("report", "search.json", "--asimov", "--method", "cls", "-o", "blind.html")

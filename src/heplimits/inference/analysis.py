@@ -81,8 +81,17 @@ class AnalysisResult(Result):
 
     def summary(self) -> Summary:
         _, tables, notes = self.limits_summary()
-        failures = [f"No {part}: {reason}" for part, reason in self.failures.items()]
-        return Summary("Analysis", [Table(self.headlines()), *tables], [*notes, *failures])
+        tables = [table for table in (Table(self.headlines()), *tables) if table.rows]
+        return Summary("Analysis", tables, [*notes, *self.warnings()])
+
+    def warnings(self) -> list[str]:
+        """What a reader must know before any number. Parts that failed alike share a line."""
+        is_blind = self.settings.get("asimov") is not None
+        lines = ["These results are for Asimov data, not for the observed counts."] * is_blind
+        for reason in dict.fromkeys(self.failures.values()):
+            parts = [part for part in self.failures if self.failures[part] == reason]
+            lines.append(f"No {', no '.join(parts)}: {reason}")
+        return lines
 
     def headlines(self) -> list[tuple[str, str]]:
         """The few numbers that a reader looks for first."""

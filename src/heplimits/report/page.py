@@ -17,6 +17,7 @@ from heplimits import plot
 from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
 from heplimits.inference.analysis import AnalysisResult
+from heplimits.inference.prediction import Prediction
 from heplimits.results.base import Result
 from heplimits.results.summary import Summary, Table, as_html
 
@@ -25,6 +26,7 @@ _PLUS_MINUS = re.compile(r"(?<=\d) \+- (?=\d)")
 _MOST_CHANNEL_FIGURES = 12
 _MOST_ROWS_UNFOLDED = 25
 _PIXELS_PER_INCH = 100
+_OVERVIEW_INCHES = 6.1
 
 
 def html(
@@ -62,10 +64,7 @@ def _headlines(analysis: AnalysisResult) -> Iterator[str]:
     pairs = analysis.headlines()
     cards = (f"<div><dt>{escape(name)}</dt><dd>{escape(text)}</dd></div>" for name, text in pairs)
     yield f"<dl>{''.join(cards)}</dl>"
-    warnings = [f"No {part}: {reason}" for part, reason in analysis.failures.items()]
-    if analysis.settings.get("asimov") is not None:
-        warnings.insert(0, "These results are for Asimov data, not for the observed counts.")
-    yield from (f'<p class="warning">{escape(warning)}</p>' for warning in warnings)
+    yield from (f'<p class="warning">{escape(warning)}</p>' for warning in analysis.warnings())
 
 
 def _limits(analysis: AnalysisResult) -> Iterator[str]:
@@ -85,8 +84,8 @@ def _yields(analysis: AnalysisResult) -> Iterator[str]:
         return
     yield _figures(
         {
-            "Before the fit": partial(plot.fit, found.before),
-            "After the fit": partial(plot.fit, found.after),
+            "Before the fit": partial(_overview, found.before),
+            "After the fit": partial(_overview, found.after),
         }
     )
     observed = found.after.model.observed
@@ -100,9 +99,16 @@ def _yields(analysis: AnalysisResult) -> Iterator[str]:
     yield from _results(found)
 
 
+def _overview(found: Prediction) -> plot.Drawing:
+    """All channels side by side, on half the page's width."""
+    drawing = plot.fit(found)
+    drawing.figure.set_figwidth(_OVERVIEW_INCHES)
+    return drawing
+
+
 def _pulls(analysis: AnalysisResult) -> Iterator[str]:
-    figures = {"Pulls and constraints": partial(plot.pulls, analysis.pulls, top=40)}
-    figures["Correlations"] = partial(plot.correlations, analysis.correlations, top=15)
+    figures = {"Pulls and constraints": partial(plot.pulls, analysis.pulls, top=30)}
+    figures["Correlations"] = partial(plot.correlations, analysis.correlations, top=12)
     yield _figures(figures)
     yield from _results(analysis.pulls, analysis.correlations)
 

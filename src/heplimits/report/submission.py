@@ -58,7 +58,9 @@ def hepdata(results: Result | Sequence[Result], path: PathLike, *, comment: str 
 def hepdata_library() -> Any:
     """hepdata_lib, or an error that says how to get it."""
     try:
-        import hepdata_lib
+        # The validator uses deprecated parts of jsonschema, which our users can do nothing about.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            import hepdata_lib
     except ImportError:
         raise InputError("export to HEPData needs: pip install 'heplimits[hepdata]'") from None
     return hepdata_lib

@@ -73,6 +73,7 @@ def test_a_bad_point_is_reported_in_its_row_and_left_out_of_the_contour():
     found = hl.grid(background, patchset, contour=True)
     assert [point.name for point in found.failed] == ["point_3_2"]
     assert set(found.to_dict()["points"][-1]) == {"name", "values", "error"}
+    assert "patch is empty" in found.failed[0].error
     assert "1 of 6 points failed" in repr(found)
     assert len(found.contour.places) == 5
 
@@ -110,11 +111,24 @@ def test_auto_spends_toys_only_near_a_contour():
     found = hl.grid(*counting_grid(1, 0.8, SIZES, error=0.01))
     used = [point.calculator for point in found.points]
     assert used == ["asymptotic", "toys", "toys", "toys", "asymptotic"]
-    assert "3 points use 'toys'" in repr(found)
+    assert "3 of 5 points use 'toys'" in repr(found)
     for point in found.points[1:4]:
         exact = poisson.cdf(1, 0.8 + SIZES[point.values]) / poisson.cdf(1, 0.8)
         # The background's uncertainty breaks the ties of a count, which lowers CLs.
         assert 0.5 * exact < point.cls.observed < exact + 4 * point.cls.observed_error
+
+
+def test_auto_draws_no_toys_if_no_point_is_near_a_contour():
+    found = hl.grid(*counting_grid(1, 0.8, {(1, 1): 100.0, (2, 1): 200.0}, error=0.1))
+    assert {found.calculator, *(point.calculator for point in found.points)} == {"asymptotic"}
+    assert "too few events" in repr(found)
+
+
+def test_the_precision_is_met_near_the_level():
+    files = counting_grid(1, 0.8, {(1, 1): 4.5}, error=0.1)
+    (point,) = hl.grid(*files, precision=0.02).points
+    assert 0.02 < point.cls.observed < 0.08
+    assert 0.005 < point.cls.observed_error / point.cls.observed < 0.025
 
 
 def test_toys_do_not_depend_on_the_workers():

@@ -80,7 +80,7 @@ def yields(
         after_text = with_error(after, result.errors[model.poi])
         notes.append(f"{model.poi} is {before:g} before the fit, and {after_text} after it.")
     if chosen:
-        notes.append(f"Only {', '.join(chosen)} were fitted; the other channels are predicted.")
+        notes.append(f"The fit is to {', '.join(chosen)} alone; the other channels are predicted.")
     return YieldsResult(
         before=prediction(model),
         after=replace(prediction(result), model=model),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from heplimits.errors import Error
+from heplimits.errors import Error, InputError
 from heplimits.inference import hypotests
 from heplimits.inference.asymptotic import AsymptoticTest
 from heplimits.inference.calculators.choice import choose_for_test
@@ -107,6 +107,8 @@ def _model(shared: Shared, point: Point) -> Model:
         poi=recipe.poi,
         hard_bound=recipe.hard_bound,
     )
+    if not point.patch and not model.has_poi:
+        raise InputError("its patch is empty, so it has no signal")
     if recipe.fixed:
         model = model.with_parameters(fixed=recipe.fixed)
     if recipe.asimov is not None:

@@ -196,13 +196,14 @@ def _refine(
     )
     for k, row in zip(redone, better, strict=True):
         rows[k] = row
-    left = sum(row.calculator == "asymptotic" for row in rows)
-    note = f"Too few events for asymptotic formulae: {len(redone)} points use {calculator!r}."
-    if left:
+    note = "There are too few events for asymptotic formulae."
+    if redone:
+        note += f" {len(redone)} of {len(rows)} points use {calculator!r}."
+    if any(row.calculator == "asymptotic" for row in rows):
         kept = "CLs and limits" if recipe.limits else "CLs"
         note += (
-            f" The {left} far from every contour keep approximate, asymptotic {kept}; "
-            f"set the calculator to {calculator!r} to redo them too."
+            f" Points far from every contour keep approximate, asymptotic {kept}; "
+            f"set the calculator to {calculator!r} to redo them."
         )
     return calculator if redone else "asymptotic", (note,)
 
