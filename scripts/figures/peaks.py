@@ -1,6 +1,7 @@
 """Peak fits and a bump hunt, on invented spectra."""
 
 from functools import cache
+from typing import Any
 
 import hist
 import numpy as np
@@ -11,21 +12,20 @@ import heplimits as hl
 MASS = "Mass [GeV]"
 
 
-@cache
-def spectrum() -> hist.Hist:
+def spectrum(signal: int) -> hist.Hist:
     rng = np.random.default_rng(11)
-    masses = np.append(100 + rng.exponential(45, 9000), rng.normal(127, 1.8, 190))
+    masses = np.append(100 + rng.exponential(45, 9000), rng.normal(127, 1.8, signal))
     return hist.Hist.new.Reg(50, 105, 155, label=MASS).Double().fill(masses)
 
 
 @cache
-def scanned():
-    model = hl.peak_model(spectrum(), background="exponential", fixed={"sigma": 1.8})
+def scanned() -> Any:
+    model = hl.peak_model(spectrum(100), background="exponential", fixed={"sigma": 1.8})
     return hl.mass_scan(model, np.linspace(110, 150, 81), calculator="asymptotic")
 
 
 def peak() -> Figure:
-    found = hl.fit(hl.peak_model(spectrum(), background="exponential"), minos=["yield"])
+    found = hl.fit(hl.peak_model(spectrum(300), background="exponential"), minos=["yield"])
     return hl.plot.fit(found, show=["yield", "mean"], labels={"yield": "$N$", "mean": "$m$"}).figure
 
 

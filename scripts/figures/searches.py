@@ -64,7 +64,9 @@ def region() -> Figure:
 
 def exclusion() -> Figure:
     files = (EXAMPLES / f"grid-{part}.json" for part in ("background", "patchset"))
-    return hl.plot.exclusion(hl.grid(*files, calculator="asymptotic")).figure
+    found = hl.grid(*files, calculator="asymptotic")
+    x, y = r"$m(\tilde{t})$ [GeV]", r"$m(\tilde{\chi}^0_1)$ [GeV]"
+    return hl.plot.exclusion(found, xlabel=x, ylabel=y).figure
 
 
 def scan() -> Figure:

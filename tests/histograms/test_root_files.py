@@ -2,9 +2,12 @@ import hist
 import numpy as np
 import pytest
 import uproot
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import heplimits as hl
+from heplimits.histograms import root_files
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +56,22 @@ def test_a_file_that_was_cut_short_is_refused(path, tmp_path, kept):
     (tmp_path / "cut.root").write_bytes(path.read_bytes()[:kept])
     with pytest.raises(hl.InputError, match=r"cut\.root"):
         hl.histogram(f"{tmp_path}/cut.root:plain")
+
+
+def test_a_histogram_past_the_limit_is_refused_before_it_is_unpacked(path, monkeypatch):
+    monkeypatch.setattr(root_files, "_MOST_OBJECT_BYTES", 100)
+    with pytest.raises(hl.InputError, match="too large"):
+        hl.histogram(f"{path}:plain")
+
+
+@given(st.dictionaries(st.integers(0, 2500), st.integers(0, 255), min_size=1, max_size=20))
+def test_a_damaged_file_gives_a_sound_histogram_or_an_input_error(path, damage):
+    content = bytearray(path.read_bytes())
+    for place, byte in damage.items():
+        content[place] = byte
+    path.with_name("damaged.root").write_bytes(content)
+    try:
+        found = hl.histogram(f"{path.with_name('damaged.root')}:sr/mass")
+    except hl.InputError:
+        return
+    assert np.isfinite([found.counts, found.variances, found.widths]).all()

@@ -173,7 +173,7 @@ def _check_bins(columns: dict[str, Floats], lines: list[int]) -> None:
             f"the bin on line {lines[index]} ends at {high[index]:g}, but the next, on line "
             f"{lines[index + 1]}, starts at {low[index + 1]:g}; give every bin once, empty ones too"
         )
-    spreads = [role for role in ("error", "variance") if role in columns]
+    spreads: list[str] = [role for role in ("error", "variance") if role in columns]
     for role in spreads or ["count"]:
         for index in np.flatnonzero(columns[role] < 0):
             hint = "" if spreads else "; weighted events need a column named error or variance"

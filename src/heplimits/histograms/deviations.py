@@ -6,8 +6,8 @@ from scipy import special
 from heplimits.arrays import Floats
 from heplimits.histograms.record import Histogram
 from heplimits.levels import ONE_SIGMA
-from heplimits.onedim.levels import sigmas
-from heplimits.poisson.bars import _BARS
+from heplimits.onedim.levels import sigmas, usable_level
+from heplimits.poisson.bars import bar_rule
 from heplimits.poisson.tails import at_least, at_most, log_ratio
 
 _FARTHEST_TAIL = 1e-250
@@ -22,7 +22,8 @@ def bar_ends(
     `Histogram.scales`. A bin that is no scaled Poisson count gets ``sum w +- sqrt(sum w^2)``.
     """
     counts, scales, is_poisson = histogram.counts, histogram.scales, histogram.is_poisson
-    lower, upper = _BARS[method](np.where(is_poisson, counts / scales, 0.0), cl)
+    cl = usable_level(cl)
+    lower, upper = bar_rule(method)(np.where(is_poisson, counts / scales, 0.0), cl)
     half = sigmas(cl) * np.sqrt(histogram.variances)
     return (
         np.where(is_poisson, lower * scales, counts - half),

@@ -110,7 +110,7 @@ class Prediction(Result):
     def _errors(self, slopes: Floats) -> Floats:
         parts = np.split(slopes, range(_ROWS_AT_ONCE, len(slopes), _ROWS_AT_ONCE))
         variances = [np.einsum("ij,ij->i", self.times_covariance(part), part) for part in parts]
-        return np.sqrt(np.maximum(np.concatenate(variances), 0.0))
+        return np.asarray(np.sqrt(np.maximum(np.concatenate(variances), 0.0)))
 
     def _slopes(self, function: Callable[[Floats], Floats]) -> Floats:
         """d function / d parameter by central differences, one-sided at a bound."""

@@ -8,16 +8,18 @@ import matplotlib as mpl
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
 from heplimits.plot.formats import METADATA, plot_format
 from heplimits.plot.legends import make_room
+from heplimits.plot.sizes import pt
 
 T = TypeVar("T")
 
-_INCHES_PER_POINT = 0.4
-"""A figure's width follows its font, so that one journal column of 8.6 cm shows 8.5 pt type."""
+_INCHES_WIDE = 4.0
+"""With type of 10 points, which is then 8.5 points in a journal's column of 8.6 cm."""
 _PIXELS_WIDE = 1200
 _PANEL_SHARE = 0.28
 
@@ -57,7 +59,7 @@ class Drawing:
 def axes_for(ax: Axes | None, *, aspect: float = 0.8) -> Axes:
     """``ax``, or the axes of a new figure whose height is ``aspect`` times its width."""
     if ax is None:
-        width = _INCHES_PER_POINT * mpl.rcParams["font.size"]
+        width = pt(_INCHES_WIDE)
         ax = plt.figure(figsize=(width, aspect * width), layout="constrained").add_subplot()
         _set_ticks(ax)
     elif not isinstance(ax, Axes):
@@ -83,6 +85,7 @@ def label_axes(ax: Axes, x: str | None, y: str | None) -> None:
     """Label the axes at their far ends, as is usual in particle physics. None leaves one as is."""
     if x is not None:
         ax.set_xlabel(x, loc="right")
+        ax.xaxis.get_offset_text().set(x=0, ha="left")  # A power of ten would cover the label.
     if y is not None:
         ax.set_ylabel(y, loc="top")
 
@@ -101,7 +104,10 @@ def labelled(results: object, kind: type[T], source: str) -> dict[str, T]:
 
 
 def _set_ticks(ax: Axes) -> None:
+    # Matplotlib's own choice lets labels such as -0.75 run into each other.
+    ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    ax.ticklabel_format(useMathText=True)
     ax.minorticks_on()
     ax.tick_params(which="both", direction="in", top=True, right=True)
-    ax.tick_params(axis="x", pad=0.55 * mpl.rcParams["font.size"])  # Clear of the lowest y label.
+    ax.tick_params(axis="x", pad=pt(5.5))  # Clear of the lowest y label.
     ax.set_axisbelow(False)

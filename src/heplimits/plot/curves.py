@@ -15,6 +15,7 @@ from heplimits.plot.spectrum import Spectrum
 
 _POINTS = 600
 _ACROSS_A_PEAK = np.linspace(-5, 5, 101)
+_MOST_POINTS_IN_FRONT = 150
 _NARROWEST = 0.4
 """In bins. The curve of a narrower peak would tower over the bin that holds its events."""
 _SIGNAL_COLOURS = (RED, PURPLE, SERIES[6])
@@ -45,10 +46,13 @@ def draw_curves(
         for index, name in enumerate(names if len(parts) > 1 else []):
             dashes, colour = "-." if is_signal else "--", colours[index % len(colours)]
             [samples[name]] = ax.plot(x, width * parts[name], dashes, color=colour, lw=pt(1.2))
-    heights, errors = total(prediction.values), prediction.errors_of(total)
-    errors = finite(errors)
-    band = ax.fill_between(x, heights - errors, heights + errors, color=BLUE, alpha=0.3, lw=0)
-    [line] = ax.plot(x, heights, "-", color=BLUE, linewidth=pt(1.5), zorder=2.5)
+    heights = total(prediction.values)
+    errors = finite(prediction.errors_of(total)) if spectrum.has_errors else np.zeros(len(x))
+    band = ax.fill_between(x, *spectrum.band(heights, errors), color=BLUE, alpha=0.3, lw=0)
+    is_dense = len(spectrum.data) > _MOST_POINTS_IN_FRONT
+    [line] = ax.plot(
+        x, heights, "-", color=BLUE, linewidth=pt(1.5), zorder=3.5 if is_dense else 2.5
+    )
     return {"samples": samples, "total": line, "band": band}
 
 

@@ -33,8 +33,8 @@ def toys(
     """The statistic under each hypothesis, from `hl.cls` or `hl.significance`.
 
     It comes from toys, an exact sum or, for a significance, the asymptotic formula. The shaded
-    tails are the p-values. The artists are ``"distributions"`` and ``"tails"``, each for the
-    tested hypothesis and then the other, and ``"observed"``.
+    tails are the p-values. The artists are ``"distributions"`` and ``"tails"``, each with the
+    tested hypothesis first, and ``"observed"``.
     """
     bins = check_count(bins, "bins", _MOST_BINS)
     if isinstance(result, CLsResult):
@@ -49,12 +49,14 @@ def toys(
     tails, observed, low, high = _tails(result)
     edges = _edges(low, 1.08 * max(high, observed, 1.0), observed, bins)
     heights = -np.diff(tails(edges), axis=0).T
-    ax, lines, shades, entries = axes_for(ax), [], [], {}
+    ax, lines, entries = axes_for(ax), [], {}
+    shades: list[Any] = []
     for value, row in zip(values, heights, strict=False):
         colour, dashes = series_style(int(value != 0))
         in_tail = np.where(edges[:-1] + edges[1:] > 2 * observed, row, 0.0)
         lines.append(ax.stairs(row, edges, color=colour, linestyle=dashes, linewidth=pt(1.2)))
-        shades.append(ax.stairs(in_tail, edges, fill=True, color=colour, alpha=0.25, linewidth=0))
+        if isinstance(result, CLsResult) or not shades:
+            shades.append(ax.stairs(in_tail, edges, fill=True, color=colour, alpha=0.3, lw=0))
         entries[f"{symbol(result.poi, longest=20)} = {value:.4g}"] = lines[-1]
     smallest = max(heights[heights > 0].min(), 1e-3 * tails(np.array([observed])).min(), 1e-300)
     ax.set(yscale="log", xlim=(edges[0], edges[-1]), ylim=(min(smallest / 2, 1e-3), 1.5))

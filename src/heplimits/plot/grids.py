@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.tri import Triangulation
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
@@ -95,9 +96,10 @@ def _fill_between(
 def _outlines(scratch: Axes, contour: ContourResult, curve: str) -> list[Floats]:
     """The excluded area. Unlike the contour, its outline follows the edge of the grid too."""
     x, y = flattened(contour.places, contour.is_log).T
-    filled = scratch.tricontourf(x, y, contour.triangles, contour.margins[curve], levels=[0, 100])
+    mesh = Triangulation(x, y, contour.triangles)
+    filled = scratch.tricontourf(mesh, contour.margins[curve], [0, 100])
     path = filled.get_paths()[0]
-    starts = np.flatnonzero(path.codes == Path.MOVETO) if len(path) else []
+    starts = np.flatnonzero(path.codes == Path.MOVETO)
     rings = np.split(np.array(path.vertices), starts)[1:]
     return [unflattened(ring, contour.is_log) for ring in rings]
 

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from heplimits.arrays import Floats
 from heplimits.plot.colours import GUIDE, ONE_SIGMA_BAND, TWO_SIGMA_BAND
-from heplimits.plot.sizes import pt
+from heplimits.plot.sizes import SMALL, pt
 
 BAND_LABELS = {
     "observed": "Observed",
@@ -29,7 +29,7 @@ def mark_level(ax: Axes, height: float, text: str = "", *, color: str = GUIDE) -
             textcoords="offset points",
             va="center",
             color=color,
-            fontsize="small",
+            fontsize=pt(SMALL),
         )
     return ax.axhline(height, color=color, linestyle=":", linewidth=pt(1), zorder=1.6)
 

@@ -1,9 +1,10 @@
 """Legends, and room for labels, that cover no data."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
@@ -11,6 +12,9 @@ from matplotlib.path import Path
 from matplotlib.transforms import Bbox
 
 from heplimits.arrays import Floats
+from heplimits.plot.sizes import SMALL, pt
+
+Corner = Literal["upper right", "upper left", "upper center", "lower right"]
 
 _GAP = 0.02
 """Between the legend and the data, as a part of the axes."""
@@ -25,7 +29,7 @@ class _Contents(NamedTuple):
 
 
 class _Place(NamedTuple):
-    corner: str
+    corner: Corner
     columns: int = 1
     top: float = 1.0
 
@@ -41,7 +45,7 @@ _PLACES = (
 
 
 def add_legend(
-    ax: Axes, entries: Mapping[str, Any], *, title: str | None = None, corner: str | None = None
+    ax: Axes, entries: Mapping[str, Any], *, title: str | None = None, corner: Corner | None = None
 ) -> None:
     """A legend of ``entries``, label to artist, in ``ax``. Call this last.
 
@@ -100,12 +104,12 @@ def _legend(ax: Axes, contents: _Contents, place: _Place) -> Legend:
         bbox_to_anchor=(0, 0, 1, place.top),
         ncols=place.columns,
         frameon=False,
-        fontsize="small",
-        title_fontsize="small",
+        fontsize=pt(SMALL),
+        title_fontsize=pt(SMALL),
         alignment="left",
         numpoints=1,
         borderpad=0.4,
-        borderaxespad=0.6,
+        borderaxespad=max(0.6, rcParams["ytick.major.size"] / pt(SMALL)),
         handlelength=1.8,
         handletextpad=0.5,
         labelspacing=0.3,

@@ -14,11 +14,12 @@ from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.guides import band_entries, draw_band_columns, draw_bands, mark_level
 from heplimits.plot.legends import add_legend
 from heplimits.plot.points import name_ticks
+from heplimits.plot.sizes import SMALL, pt
 from heplimits.plot.text import level, literal, symbol
 
 _LOG_FROM = 30.0
 """The ratio of the largest limit to the smallest, from which the axis is logarithmic."""
-_MOST_SIGMA_LINES = 7
+_MOST_SIGMA_LINES = 8
 _SMALLEST_P_VALUE = 1e-300
 
 
@@ -99,7 +100,7 @@ def p_values(result: Any, *, ax: Axes | None = None, xlabel: str | None = None) 
         local, overall = about.local_significance, max(about.global_significance, 0.0)
         above = ">" * about.global_is_bound
         text = rf"Largest excess: ${local:.1f}\sigma$ local, ${above}{overall:.1f}\sigma$ global"
-        ax.set_title(text, loc="right", fontsize="small")
+        ax.set_title(text, loc="right", fontsize=pt(SMALL))
     return Drawing(ax, artists)
 
 

@@ -66,8 +66,9 @@ def coverage(
     for index, (label, one) in enumerate(results.items()):
         curves[label or method_name(one.method)] = _coverage_curve(ax, one, *series_style(index))
     nominal = sorted({one.cl for one in results.values()})
-    low = min(ax.dataLim.y0, *nominal)
-    ax.set_ylim(low - 0.08 * (1 - low), 1 + 0.03 * (1 - low))
+    low, high = min(ax.dataLim.y0, *nominal), max(ax.dataLim.y1, *nominal)
+    margin = 0.08 * max(high - low, 0.5 * (1 - low))
+    ax.set_ylim(low - margin, high + margin)
     levels = [mark_level(ax, cl, level(cl), color="black") for cl in nominal]
     name = getattr(next(iter(results.values())), "parameter", "value")
     label_axes(ax, f"True {symbol(name)}" if xlabel is None else xlabel, "Coverage")

@@ -10,7 +10,7 @@ from heplimits.arrays import Floats
 from heplimits.histograms.deviations import pulls
 from heplimits.plot.colours import BLUE, GUIDE
 from heplimits.plot.points import draw_points
-from heplimits.plot.sizes import pt
+from heplimits.plot.sizes import SMALL, pt
 from heplimits.plot.spectrum import Spectrum
 from heplimits.plot.stacks import draw_band
 
@@ -30,7 +30,7 @@ def ratio_panel(ax: Axes, spectrum: Spectrum, ends: Floats) -> dict[str, Any]:
     low, high = max(1 - reach, min(shown.min(), 0.0) - 0.1), min(1 + reach, _HIGHEST_RATIO)
     artists = {
         "ratio": draw_points(ax, data, ratios, ends),
-        "panel band": draw_band(ax, data.edges, 1 - band, 1 + band),
+        "panel band": draw_band(ax, data.edges, *spectrum.band(np.ones(len(data)), band)),
     }
     ratios = np.where(~usable & (data.counts > 0), np.inf, ratios)
     return artists | _finish(ax, spectrum, ratios, (low, 1.0, high), "Data / model")
@@ -63,7 +63,7 @@ def _finish(
     ax.set_ylim(low, high)
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.ticklabel_format(axis="y", useOffset=False)
-    ax.set_ylabel(label, loc="center", fontsize="small" if len(label) > 6 else None)
+    ax.set_ylabel(label, loc="center", fontsize=pt(SMALL if len(label) > 6 else 10))
     for name, off, height, marker in (
         ("above", values > high, 0.93, "^"),
         ("below", values < low, 0.07, "v"),

@@ -6,10 +6,10 @@ In each plot, ``labels`` gives text in place of parameters' names, and may hold 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from heplimits.errors import InputError
 from heplimits.inference.diagnostics.correlations import CorrelationsResult
@@ -18,12 +18,12 @@ from heplimits.inference.diagnostics.pulls import Pull, PullsResult
 from heplimits.jobs.settings import check_count
 from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.colours import BLUE, GUIDE, ONE_SIGMA_BAND, ORANGE, TWO_SIGMA_BAND
-from heplimits.plot.sizes import pt
+from heplimits.plot.sizes import SMALL, pt
 from heplimits.plot.text import caveat, measured, symbol
 
-_ROW_HEIGHT = 0.042
+_ROW_HEIGHT = 0.05
 """As a part of a plain figure's width."""
-_CHARACTER_WIDTH = 0.0125
+_CHARACTER_WIDTH = 0.015
 _LONGEST_NAME = 44
 _MOST_ROWS = 300
 _MOST_CELLS_WITH_TEXT = 20
@@ -37,7 +37,7 @@ def pulls(
     top: int = 40,
     labels: Mapping[str, str] | None = None,
 ) -> Drawing:
-    """Pulls with their post-fit errors, from `hl.pulls`. A free parameter shows its value.
+    """Pulls with their post-fit errors, from `hl.pulls`. A free one's value is in the margin.
 
     If there are more than ``top`` parameters, those are shown that the fit changed the most.
     The artists are ``"pulls"``, ``"1 sigma"`` and ``"2 sigma"``.
@@ -53,7 +53,7 @@ def pulls(
     }
     if len(names) < len(rows):
         title = f"The {len(names)} most changed of {len(rows)}"
-        ax.set_title(title, loc="right", fontsize="small")
+        ax.set_title(title, loc="right", fontsize=pt(SMALL))
     return Drawing(ax, artists)
 
 
@@ -95,7 +95,7 @@ def ranking(
     bars.xaxis.set_major_locator(MaxNLocator(5, symmetric=True))
     bars.tick_params(direction="in")
     [moved] = _texts([result.parameter], labels)
-    bars.set_xlabel(f"Impact on {moved}{caveat(result)}", loc="right")
+    label_axes(bars, f"Impact on {moved}{caveat(result)}", None)
     ax.tick_params(top=False)
     for edge in (-1, 1):
         ax.axvline(edge, color=GUIDE, linestyle=":", linewidth=pt(0.8))
@@ -127,14 +127,14 @@ def correlations(
     ax = axes_for(ax)
     image = ax.pcolormesh(*[np.arange(len(kept))] * 2, matrix, cmap="RdBu_r", vmin=-1, vmax=1)
     ax.set_ylim(len(kept) - 0.5, -0.5)
-    ax.set_xticks(range(len(kept)), texts, rotation=90, fontsize="x-small")
-    ax.set_yticks(range(len(kept)), texts, fontsize="x-small")
+    ax.set_xticks(range(len(kept)), texts, rotation=90, fontsize=pt(7))
+    ax.set_yticks(range(len(kept)), texts, fontsize=pt(7))
     ax.tick_params(which="both", length=0)
     for (row, column), value in np.ndenumerate(matrix if has_text else matrix[:0]):
         if abs(value) >= 0.05 and row != column:
             text = f"{value:.2f}".replace("-", "\N{MINUS SIGN}")
             colour = "white" if abs(value) > 0.6 else "black"
-            ax.text(column, row, text, ha="center", va="center", size="xx-small", color=colour)
+            ax.text(column, row, text, ha="center", va="center", size=pt(5.8), color=colour)
     ax.figure.colorbar(image, ax=ax, label="Correlation", ticks=(-1, 0, 1), pad=0.02)
     return Drawing(ax, {"matrix": image})
 
@@ -169,8 +169,8 @@ def _axes_with_rows(ax: Axes | None, labels: Sequence[str], *, margin: float) ->
     if not labels:
         raise InputError("the model has no nuisance parameter to draw")
     height = margin + _ROW_HEIGHT * max(len(labels), 3)
-    ax = _new_axes(0.9 + _width_of(labels), height) if ax is None else axes_for(ax)
-    ax.set_yticks(range(len(labels)), labels, fontsize="x-small")
+    ax = _new_axes(0.8 + _width_of(labels), height) if ax is None else axes_for(ax)
+    ax.set_yticks(range(len(labels)), labels, fontsize=pt(SMALL))
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", which="both", length=0)
     label_axes(ax, _PULL, None)
@@ -179,10 +179,9 @@ def _axes_with_rows(ax: Axes | None, labels: Sequence[str], *, margin: float) ->
 
 def _draw_pulls(ax: Axes, rows: Sequence[Pull | Impact]) -> Any:
     numbers = np.array([(row.pull, row.constraint) for row in rows], dtype=float)
-    for place in np.flatnonzero(np.isnan(numbers[:, 0])):
+    for place in np.flatnonzero(np.isnan(numbers[:, 0])).tolist():
         text = measured(rows[place].value, rows[place].error)
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
-        ax.text(0, place, text, ha="center", va="center", fontsize="x-small", bbox=box)
+        ax.text(1.02, place, text, va="center", size=pt(7), transform=ax.get_yaxis_transform())
     reach = max(2.5, 1.05 * np.nan_to_num(np.abs(numbers), posinf=0).sum(axis=1).max())
     ax.set_xlim(-reach, reach)
     return ax.errorbar(
@@ -203,9 +202,7 @@ def _shorter_in_front(bars: Any, shifts: Any) -> None:
 
 
 def _legend_below(ax: Axes, entries: dict[str, Any]) -> None:
-    drop = mpl.transforms.offset_copy(
-        ax.transAxes, ax.get_figure(root=True), y=-3.7 * mpl.rcParams["font.size"], units="points"
-    )
+    drop = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-pt(37), units="points")
     ax.legend(
         entries.values(),
         entries,
@@ -214,7 +211,9 @@ def _legend_below(ax: Axes, entries: dict[str, Any]) -> None:
         bbox_transform=drop,
         ncols=3,
         frameon=False,
-        fontsize="x-small",
-        columnspacing=1.0,
+        fontsize=pt(SMALL),
+        handlelength=1.4,
+        handletextpad=0.5,
+        columnspacing=0.8,
         borderaxespad=0,
     )

@@ -137,7 +137,9 @@ def set_heights(ax: Axes, heights: Floats, *, log: bool) -> None:
     else:
         low, high = min(ax.dataLim.y0, 0.0), max(ax.dataLim.y1, 0.0)
         margin = 0.06 * (high - low) or 1.0
-        ax.set_ylim(low - margin * (low < 0), high + margin)
+        # A point at 0 would be cut in half by the frame.
+        below = 1.0 if low < -1e-9 * high else 0.4 if (heights == 0).any() else 0.0
+        ax.set_ylim(low - margin * below, high + margin)
 
 
 def set_bin_axis(ax: Axes, data: Histogram, xlabel: str | None) -> None:
@@ -162,6 +164,6 @@ def name_ticks(ax: Axes, places: Floats, names: Sequence[str]) -> None:
     labels = names[::step]
     nearest = np.diff(places[::step]).min(initial=np.inf) / np.ptp(ax.get_xlim())
     is_crowded = max(map(len, labels)) > _CHARACTERS_ACROSS * nearest
-    size = pt(min(8.5, 260 * nearest))
+    size = pt(min(8.5, 215 * nearest))
     ax.set_xticks(places[::step], labels, rotation=90 * is_crowded, fontsize=size)
     ax.tick_params(axis="x", which="both", length=0)

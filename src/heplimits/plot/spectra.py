@@ -50,6 +50,7 @@ def fit(
     method: str = "garwood",
     per_width: float | None = None,
     log: bool | None = None,
+    band: bool | None = None,
     stack: bool | None = None,
     show: str | Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
@@ -72,6 +73,8 @@ def fit(
         method: Of the data's bars: one of `hl.poisson.error_bars`.
         per_width: Scale each bin to this width. Curves over uneven bins use the narrowest.
         log: Use a logarithmic y axis; by default if the background spans a factor of 50.
+        band: Draw the model's uncertainty; by default unless a peak model's density touches 0,
+            where parabolic errors mean nothing.
         stack: Draw a peak model as stacked bins, not as curves; by default if a peak is far
             narrower than its bin. Other models are always stacked.
         show: The parameters whose fitted values the legend gives; by default a peak's yield.
@@ -94,6 +97,8 @@ def fit(
     if show is None:
         show = [peak.poi] if peak and peak.poi and isinstance(result, FitResult) else []
     title = _fitted_values(result, [show] if isinstance(show, str) else show, names)
+    if band is False or (band is None and peak and peak.zero_yields(expected.values)):
+        spectrum = spectrum._replace(errors=np.zeros(len(data)))
     if peak and stack is None:
         stack = not has_wide_peaks(peak, expected.values, data.edges)
     curved = None if stack else peak
@@ -101,6 +106,7 @@ def fit(
         per_width = data.widths.min()
     factors, unit = height_factors(data, density=False, per_width=per_width)
     ends = np.array(bar_ends(data, method=method))
+    log = _spans_decades(spectrum, factors) if log is None else log
 
     longest = max(len(names[name]) for name in spectrum.channels) if spectrum.channels else 0
     upright_names = 0.012 * longest if len(spectrum.channels) > 3 else 0.0
@@ -108,9 +114,9 @@ def fit(
     if curved:
         artists = draw_curves(ax, curved, expected, spectrum, factors[0] * data.widths[0])
     else:
-        artists = draw_steps(ax, spectrum, factors)
+        artists = draw_steps(ax, spectrum, factors, log=log)
     artists["data"] = draw_points(ax, data, data.counts * factors, ends * factors)
-    _set_y_axis(ax, spectrum, factors, log)
+    set_heights(ax, _heights_to_show(spectrum, factors), log=log)
     label_axes(ax, None, unit if ylabel is None else ylabel)
     column = [ax]
     if panel is not None:
@@ -119,20 +125,34 @@ def fit(
         artists |= PANELS[kind](column[1], spectrum, ends)
     _set_x_axes(column, spectrum, xlabel, names)
 
+    entries = _entries(
+        artists, spectrum, names, after_fit=expected.after_fit, is_curve=bool(curved)
+    )
+    add_legend(ax, entries, title=title)
+    return Drawing(ax, artists, column[1] if panel else None)
+
+
+def _entries(
+    artists: Mapping[str, Any],
+    spectrum: Spectrum,
+    names: Mapping[str, str],
+    *,
+    after_fit: bool,
+    is_curve: bool,
+) -> dict[str, Any]:
     entries = {"Data": artists["data"]}
-    stage = "Post-fit" if expected.after_fit else "Pre-fit"
-    has_band = bool((spectrum.errors > 0).any())
-    if curved:
-        total = (artists["band"], artists["total"]) if has_band else artists["total"]
-        entries["Fit" if expected.after_fit else "Model"] = total
+    stage = "Post-fit" if after_fit else "Pre-fit"
+    if is_curve or not spectrum.samples:
+        is_shaded = is_curve and spectrum.has_errors
+        total = (artists["band"], artists["total"]) if is_shaded else artists["total"]
+        entries["Fit" if after_fit else "Model"] = total
     for name, artist in artists["samples"].items():
         label = names.get(name, name)
         # Trailing spaces keep apart labels that would otherwise be one entry.
         entries[label + " " * len(entries) * (label in entries)] = artist
-    if has_band and not curved:
+    if spectrum.has_errors and not is_curve:
         entries[f"{stage} unc."] = artists["band"]
-    add_legend(ax, entries, title=title)
-    return Drawing(ax, artists, column[1] if panel else None)
+    return entries
 
 
 def _names(known: Sequence[str], labels: Mapping[str, str]) -> dict[str, str]:
@@ -155,16 +175,20 @@ def _fitted_values(result: object, show: Sequence[str], names: Mapping[str, str]
     return "\n".join(lines)
 
 
-def _set_y_axis(ax: Axes, spectrum: Spectrum, factors: Floats, log: bool | None) -> None:
+def _spans_decades(spectrum: Spectrum, factors: Floats) -> bool:
+    signal = sum(spectrum.samples.get(name, 0.0) for name in spectrum.signals)
+    background = (spectrum.total - signal) * factors
+    # A far tail in which no event is expected does not call for more decades.
+    lowest = max(np.nanmin(background), 0.3 * np.min(spectrum.data.scales * factors))
+    return not spectrum.data.is_gaussian and bool(np.nanmax(background) > _LOG_FROM * lowest)
+
+
+def _heights_to_show(spectrum: Spectrum, factors: Floats) -> Floats:
+    """The data, and the model down to a small part of one event."""
     data, total = spectrum.data, spectrum.total * factors
-    if log is None:
-        signal = sum(spectrum.samples.get(name, 0.0) for name in spectrum.signals)
-        background = total - signal * factors
-        # A far tail in which no event is expected does not call for more decades.
-        lowest = max(np.nanmin(background), np.min(0.3 * data.scales * factors))
-        log = not data.is_gaussian and bool(np.nanmax(background) > _LOG_FROM * lowest)
-    floor = 0.05 * min(np.min(data.scales * factors), np.nanmax(total))
-    set_heights(ax, np.append(total.clip(floor), data.counts * factors), log=log)
+    one_event = min(np.min(data.scales * factors), np.nanmax(total))
+    floor = np.where(data.counts > 0, 1e-3, 0.05) * one_event
+    return np.append(total.clip(floor), data.counts * factors)
 
 
 def _set_x_axes(

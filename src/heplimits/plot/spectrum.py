@@ -25,10 +25,22 @@ class Spectrum(NamedTuple):
     total: Floats
     errors: Floats
     samples: Mapping[str, Floats]
+    ranking: tuple[str, ...]
+    """All samples of the model, the most prominent first, whatever the channel or the fit."""
     signals: frozenset[str] = frozenset()
     """A peak model's signals, or the samples that depend on the POI."""
     channels: Mapping[str, tuple[float, float]] = {}
     """Where each channel lies, if there are several."""
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether there is a band to draw."""
+        return bool((self.errors > 0).any())
+
+    def band(self, total: Floats, errors: Floats) -> Floats:
+        """The rows ``total -+ errors``, but no expected count is ever negative."""
+        ends = np.array([total - errors, total + errors])
+        return ends if self.data.is_gaussian else np.maximum(ends, 0.0)
 
 
 def spectrum_of(
@@ -55,6 +67,8 @@ def spectrum_of(
         )
         for sample in dict.fromkeys(sample for name in names for sample in by_channel[name])
     }
+    if list(samples) == ["total"]:  # What a model without samples gives.
+        samples = {}
     weights = model.likelihood.structure.weight * model.is_observed
     counts, weights = (joined([x[model.channels[n]] for n in names]) for x in (model.data, weights))
     stops = np.cumsum(sizes)
@@ -64,6 +78,7 @@ def spectrum_of(
         total=joined([prediction.totals[name].values for name in names]),
         errors=finite(joined([prediction.totals[name].errors for name in names])),
         samples=samples,
+        ranking=_ranking(model),
         signals=_signals(prediction),
         channels=dict(zip(names, spans, strict=True)) if len(names) > 1 else {},
     )
@@ -96,6 +111,15 @@ def _present_data(
     is_gaussian = bool((model.likelihood.structure.term == GAUSSIAN).any())
     variances = 1 / np.where(masked, np.inf, weights) if is_gaussian else counts
     return replace(axis, counts=counts, variances=variances, masked=masked, is_gaussian=is_gaussian)
+
+
+def _ranking(model: BinnedModel) -> tuple[str, ...]:
+    shares: dict[str, float] = {}
+    for samples in model.sample_yields().values():
+        sizes = {name: np.abs(yields).sum() for name, yields in samples.items()}
+        for name, size in sizes.items():
+            shares[name] = shares.get(name, 0.0) + size / (sum(sizes.values()) or 1.0)
+    return tuple(sorted(shares, key=lambda name: -shares[name]))
 
 
 def _signals(prediction: Prediction) -> frozenset[str]:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from heplimits.inference.diagnostics.breakdown import BreakdownResult
 from heplimits.plot.canvas import Drawing, axes_for, expect, label_axes
 from heplimits.plot.colours import BLUE, GUIDE, ORANGE
-from heplimits.plot.sizes import pt
+from heplimits.plot.sizes import SMALL, pt
 from heplimits.plot.text import caveat, literal, symbol
 
 
@@ -25,7 +25,7 @@ def breakdown(result: BreakdownResult, *, ax: Axes | None = None) -> Drawing:
     bars = ax.barh(range(len(names)), down + up, 0.65, -down, color=colours)
     ax.axvline(0, color="black", linewidth=pt(0.8))
     ax.set(xlim=(-reach, reach), ylim=(len(names) - 0.4, -0.6))
-    ax.set_yticks(range(len(names)), names, fontsize="small")
+    ax.set_yticks(range(len(names)), names, fontsize=pt(SMALL))
     ax.tick_params(axis="y", which="both", length=0)
     label_axes(ax, f"Uncertainty on {symbol(result.parameter, longest=20)}{caveat(result)}", None)
     return Drawing(ax, {"bars": bars})

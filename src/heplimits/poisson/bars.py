@@ -1,5 +1,7 @@
 """Error bars for the bins of a histogram."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,11 +31,16 @@ def error_bars(counts: ArrayLike, *, method: str = "garwood", cl: float = ONE_SI
     Where ``"bayes-mode"`` has too little below n, or ``"bayes-central"`` would start above n, the
     bar runs from zero to the credible upper limit.
     """
-    check_choice("method", method, _BARS)
-    cl = usable_level(cl)
+    ends, cl = bar_rule(method), usable_level(cl)
     values, where = distinct_counts(inputs.whole("counts", counts, most=_MOST_EVENTS))
-    lower, upper = _BARS[method](values, cl)
+    lower, upper = ends(values, cl)
     return interval_of(lower[where], upper[where], cl=cl, method=method)
+
+
+def bar_rule(method: str) -> Callable[[Floats, float], tuple[Floats, Floats]]:
+    """A method as a function of counts and a level. The counts need not be whole."""
+    check_choice("method", method, _BARS)
+    return _BARS[method]
 
 
 def _garwood(count: Floats, cl: float) -> tuple[Floats, Floats]:

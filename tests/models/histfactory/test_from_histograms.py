@@ -143,3 +143,8 @@ def test_any_variation_is_reproduced(nominal, up, down):
     for alpha, expected in ((1, up), (0, nominal), (-1, down)):
         found = model.sample_yields({"a": alpha})["SR"]["b"]
         assert found == pytest.approx(expected, rel=1e-6, abs=1e-9 * max(*nominal, *up, *down))
+
+
+def test_histograms_with_nothing_to_vary_are_explained():
+    with pytest.raises(hl.InputError, match="give a signal, a free background"):
+        hl.from_histograms(([1], [0, 1]), backgrounds={"b": ([1.5], [0, 1])})

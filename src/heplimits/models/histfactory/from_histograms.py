@@ -168,6 +168,11 @@ def _free_factor(built: Collection[BuiltChannel], sample: str, name: str) -> Set
 
 
 def _model(built: Collection[BuiltChannel], settings: list[Setting]) -> HistogramModel:
+    if not any(sample.modifiers for part in built for sample in part.channel.samples):
+        raise InputError(
+            "nothing in these histograms can vary, and a workspace needs a parameter: give a "
+            "signal, a free background, an uncertainty, or samples with variances"
+        )
     workspace = Workspace(
         [part.channel for part in built],
         [part.observation for part in built],
