@@ -1,8 +1,11 @@
 """The options of commands that draw toys or run long."""
 
+from functools import wraps
+from typing import Any
+
 import click
 
-from heplimits.cli.options import combined
+from heplimits.cli.options import Command, combined
 from heplimits.jobs.settings import DEFAULT_PRECISION, DEFAULT_SEED
 
 resource_options = combined(
@@ -34,7 +37,9 @@ calculator_options = combined(
     calculator_option, toys_option, precision_option, seed_option, resource_options
 )
 prior_options = combined(
-    click.option("--prior", metavar="TEXT", help="For bayes: flat, 1/sqrt, log-uniform, a power."),
+    click.option(
+        "--prior", metavar="TEXT", help="For bayes: flat, 1/sqrt, sqrt, log-uniform or a power."
+    ),
     click.option(
         "--prior-range", type=(float, float), metavar="LOW HIGH", help="Where the prior is not 0."
     ),
@@ -52,3 +57,17 @@ method_options = combined(
     resource_options,
 )
 """For a command that has both frequentist and Bayesian methods."""
+
+
+def compares_priors(command: Command) -> Command:
+    """Give a command with Bayesian methods ``--across-priors``."""
+
+    @wraps(command)
+    def run_and_compare(*arguments: Any, across_priors: bool, **options: Any) -> Any:
+        if across_priors and not options["method"].startswith("bayes"):
+            raise click.UsageError("--across-priors compares posteriors; add --method bayes")
+        result = command(*arguments, **options)
+        return result.across_priors() if across_priors else result
+
+    text = "For bayes: give the result for the priors flat, 1/sqrt and sqrt too."
+    return click.option("--across-priors", is_flag=True, help=text)(run_and_compare)

@@ -254,10 +254,9 @@ def interval(
     if method.startswith("bayes"):
         from heplimits.inference.bayes.credible import credible_interval
 
-        options = _bayesian_options(settings, precision) | {"prior_range": prior_range}
-        return credible_interval(
-            model, method=method, parameter=parameter, cl=cl, prior=prior, **options
-        )
+        options = _bayesian_options(settings, precision)
+        options |= {"prior": prior, "prior_range": prior_range}
+        return credible_interval(model, method=method, parameter=parameter, cl=cl, **options)
     _refuse_prior(method, prior, prior_range)
     if method == "profile" and calculator in ("auto", "asymptotic"):
         reason = "Wilks' theorem defines a profile interval" if calculator == "auto" else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from heplimits.arrays import Floats
 from heplimits.levels import BAND_SIGMAS
@@ -52,6 +52,7 @@ class CalculatedResult(Result):
         return Summary(title, [Table(rows)], [*chosen, *self.notes])
 
 
+Calculated = TypeVar("Calculated", bound=CalculatedResult)
 _HOW = frozenset(CalculatedResult.__annotations__)
 
 

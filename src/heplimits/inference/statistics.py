@@ -20,6 +20,7 @@ TOY_TOLERANCE = 1e-4
 TIE_WIDTH = 5
 """Statistics that differ by less than this many fit tolerances are equal."""
 
+_FLAT = 1e-10
 _FIRST_ROWS = 128
 _SECONDS_BETWEEN_CHECKS = 0.2
 
@@ -81,13 +82,15 @@ class Statistic(NamedTuple):
         found = np.where(possible, 0.0, conditional.deviance)
         # Where the profile falls only out of the range, the conditional fit is the best one too.
         slope = conditional.gradient[:, list(self.indices)]
-        falls = (slope >= 0) & np.greater(self.tested, self.low)
-        falls |= (slope <= 0) & np.less(self.tested, self.high)
-        rows = np.flatnonzero(possible & falls.any(axis=1))
+        falls = (slope > 0) & np.greater(self.tested, self.low)
+        falls |= (slope < 0) & np.less(self.tested, self.high)
+        # A fit that has switched the signal off by another parameter is no start for a free one.
+        is_stuck = np.abs(slope).max(axis=1) < _FLAT
+        rows = np.flatnonzero(possible & (falls.any(axis=1) | is_stuck))
         if len(rows):
+            starts = conditional.values[rows]
+            starts[is_stuck[rows]] = model.parameters.initial
             bounds = self.bounds(model, self.low, self.high)
-            best = model.minimise_many(
-                data[rows], conditional.values[rows], *bounds, self.tolerance
-            )
+            best = model.minimise_many(data[rows], starts, *bounds, self.tolerance)
             found[rows] = np.maximum(conditional.deviance[rows] - best.deviance, 0.0)
         return found

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, Protocol
 
-from heplimits.errors import InputError
+from heplimits.errors import ComputationError, InputError
 
 Function = Callable[[Any, Any], Any]
 Bundle = tuple[list[Any], float]
@@ -73,6 +73,10 @@ class ThreadPool:
         """Start some tasks."""
         return self._executor.submit(run_bundle, function, tasks, shared, self._request)
 
+    def wait(self, pending: Pending) -> Bundle:
+        """The results of a `submit`."""
+        return pending.result()
+
     def close(self) -> None:
         """Abandon unfinished tasks, without waiting for them."""
         self._request.set()
@@ -111,6 +115,20 @@ class DaskPool:
         work = partial(run_bundle, function, tasks)
         pending: Pending = self._client.submit(work, self._shared[1], key=_key("tasks"))
         return pending
+
+    def wait(self, pending: Pending) -> Bundle:
+        """The results of a `submit`. The scheduler itself redoes the work of a lost worker."""
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            return pending.result()
+        except (CancelledError, KilledWorker) as error:
+            raise ComputationError(
+                f"the Dask cluster gave up on the job ({error}); with a checkpoint, a new run "
+                "goes on from where this one stopped"
+            ) from None
 
     def close(self) -> None:
         """Release the cluster."""

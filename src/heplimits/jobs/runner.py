@@ -144,7 +144,7 @@ class Job:
                     size = max(min(bundle, (len(tasks) - sent) // window), 1)
                     pending.append(pool.submit(function, tasks[sent : sent + size], shared))
                     sent += size
-                results, seconds = pending[0].result()
+                results, seconds = pool.wait(pending[0])
                 pending.popleft()
                 bundle = min(int(len(results) * pool.bundle_seconds / (seconds + 1e-9)), 1000)
                 yield from results

@@ -39,8 +39,8 @@ class Choice(NamedTuple):
 
 
 _PLENTY = Choice("asymptotic", "every expected count is large")
-_BEYOND_TOYS = Choice(
-    "asymptotic", "the p-value is beyond 6 sigma, too small for toys, although the counts are small"
+BEYOND_TOYS = Choice(
+    "asymptotic", "the p-value is too small for toys to resolve, although the counts are small"
 )
 
 
@@ -55,7 +55,7 @@ def choose_for_test(asimov: Profile, bound: float, reach: float, p_value: float 
     choice = choose(asimov, bound)
     if choice.calculator == "exact" and reach > 0 and not is_quick_to_sum(asimov, reach / 2):
         choice = choice._replace(calculator="toys")
-    return _BEYOND_TOYS if choice.calculator == "toys" and p_value < _LEAST_P_VALUE else choice
+    return BEYOND_TOYS if choice.calculator == "toys" and p_value < _LEAST_P_VALUE else choice
 
 
 def choose(asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS) -> Choice:
@@ -72,7 +72,7 @@ def choose(asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS) -> Ch
     return Choice("exact" if is_quick_to_sum(asimov, moved) else "toys", reason)
 
 
-def is_quick_to_sum(profile: Profile, moved: float) -> bool:
+def is_quick_to_sum(profile: Profile, moved: float, most: int = _QUICK_OUTCOMES) -> bool:
     """Whether exact sums are possible and small, from the best fit to well past ``moved``."""
     from heplimits.inference.calculators.exact import obstacle, outcome_count
 
@@ -82,7 +82,7 @@ def is_quick_to_sum(profile: Profile, moved: float) -> bool:
     far = best.copy()
     far[profile.index] = min(2 * moved - profile.best_value, model.parameters.upper[profile.index])
     far[profile.index] = max(far[profile.index], model.parameters.lower[profile.index])
-    return outcome_count(model, [best, far]) <= _QUICK_OUTCOMES
+    return outcome_count(model, [best, far]) <= most
 
 
 def effective_count(asimov: Profile, moved: float) -> float:
@@ -104,7 +104,8 @@ def _least_count(model: BinnedModel, data: Floats) -> float:
     """A lower bound on the effective count, which takes no fit."""
     weight = model.likelihood.structure.weight
     counts: list[float] = (data[: len(weight)] * weight).tolist()
-    return min(counts + data[len(weight) :][model.constraints.is_poisson].tolist())
+    counts += data[len(weight) :][model.constraints.is_poisson].tolist()
+    return min(counts)
 
 
 def _counts(model: BinnedModel, change: Floats, mean: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from heplimits.arrays import Floats
+from heplimits.inference.asymptotic import discovery_z
 from heplimits.inference.calculators.distribution import Distribution, Estimate, Question
 from heplimits.inference.calculators.effort import answer_precisely, effort
 from heplimits.inference.calculators.settings import Settings, open_calculator
@@ -12,7 +14,8 @@ from heplimits.inference.results import SignificanceResult
 from heplimits.inference.statistics import Statistic
 
 _RARE = 1.0
-"""The asymptotic Z from which background toys get help from toys at the best fit."""
+"""The asymptotic Z from which background toys get help from toys with signal."""
+_MOST_ADJUSTMENTS = 4
 
 
 def calculate_significance(
@@ -24,7 +27,7 @@ def calculate_significance(
     """
     model, signal = profile.model, rough.expected_poi
     hypotheses = tuple(profile.values_at(poi) for poi in (0.0, signal) if poi is not None)
-    helpers = (profile.best.values,) if rough.observed > _RARE else ()
+    helpers = (_like_the_data(profile, rough.observed),) if rough.observed > _RARE else ()
     question = Question(Statistic.for_discovery(model), rough.observed**2, hypotheses, helpers)
     with open_calculator(model, [profile.index], settings, "Significance", signal) as calculator:
         found = answer_precisely(calculator, question, settings, _relative_error)
@@ -42,6 +45,17 @@ def calculate_significance(
         distribution=found,
     )
     return spent.record(result)
+
+
+def _like_the_data(profile: Profile, sigmas: float) -> Floats:
+    """Values whose toys are about as significant as the data: the best fit, if it fits well."""
+    poi = profile.best_value
+    for _ in range(_MOST_ADJUSTMENTS):
+        typical = discovery_z(profile.asimov(poi))
+        if not (0 < typical < math.inf and 0.5 < abs(typical - sigmas) < math.inf):
+            break
+        poi = min(poi * sigmas / typical, profile.high)
+    return profile.values_at(poi)
 
 
 def _p_value(found: Distribution) -> Estimate:

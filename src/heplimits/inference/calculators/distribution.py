@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,8 @@ from heplimits.inference.statistics import Statistic
 
 _RESOLVED = 0.5
 """A tail with a larger relative error rests on too few toys for that error to be trusted."""
+_CLUSTERS = ((0.0, 0.05), (0.03, 0.15))
+"""Distances from the data, each with more of a tail than a smooth distribution has within it."""
 
 
 class Question(NamedTuple):
@@ -61,12 +63,23 @@ class Distribution:
     tie: float
     """Entries less than this below a value count as equal to it."""
     moments: Moments | None = None
+    _covariances: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def probabilities(self) -> Floats:
         """Hypotheses x entries: the weights with which to histogram ``statistic``."""
         probabilities: Floats = np.exp(self.log_weights - self._log_tails[:, :1])
         return probabilities
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether much of the first hypothesis's tail lies at the data, so that p can jump."""
+        for width, share in _CLUSTERS:
+            ends = self.observed + np.array([-1, 1]) * (width + self.tie)
+            outer, inner = self._log_tails[0, np.searchsorted(self.statistic, ends)].tolist()
+            if inner < outer + math.log1p(-share):
+                return True
+        return False
 
     def log_tail(self, value: float | Floats) -> Floats:
         """``ln P(statistic >= value)``, with the hypotheses along the last axis."""
@@ -79,42 +92,49 @@ class Distribution:
         entry = np.count_nonzero(log_tails >= log_tails[0] + math.log(tail)) - 1
         return self.statistic.item(entry)
 
-    def log_error(self, value: float, powers: Sequence[float]) -> float:
-        """The Monte Carlo error of ``powers @ log_tail(value)``, by the delta method."""
-        first, used = self._first(value), np.flatnonzero(powers)
-        if self.moments is None or first == 0 or not len(used):
-            return 0.0
-        log_tail, log_total = self._log_tails[used, first, None], self._log_tails[used, :1]
-        if log_tail.min() == -math.inf:
-            return math.inf
-        # A toy of weight w moves ln(tail / total) by w / tail - w / total, or by -w / total.
-        in_tail = np.arange(len(self.statistic)) >= first
-        with np.errstate(divide="ignore"):
-            log_inside = np.log(-np.expm1(log_tail - log_total)) - log_tail
-        log_lever, signs = np.where(in_tail, log_inside, -log_total), np.take(powers, used)
-        moves = signs @ np.exp(log_lever + self.log_weights[used]) * np.where(in_tail, 1, -1)
-        log_products = self.moments.log_products[np.ix_(used, used)]
-        squares = signs @ np.exp(log_lever + log_lever[:, None] + log_products).sum(axis=2) @ signs
-        # Each source gives a fixed number of toys, so only the scatter about its mean counts.
-        means = np.square(np.bincount(self.moments.source, moves)).sum() / self.moments.toys
-        return math.sqrt(max(squares - means, 0.0))
-
     def estimate(self, powers: Sequence[float]) -> Estimate:
         """The product of the observed tails, each to its power: (1, -1) gives CLs.
 
         Where too few toys reach the observed value, the result is an upper bound, from the
         nearest value that enough of them do reach.
         """
-        value, divisors = self.observed, np.minimum(powers, 0)
+        used = [place for place, power in enumerate(powers) if power]
+        signs, value = np.array([powers[place] for place in used]), self.observed
         while True:
-            error = self.log_error(value, powers)
-            if error <= _RESOLVED and self.log_error(value, divisors.tolist()) <= _RESOLVED:
-                break
+            covariance = self._covariance(value)[used][:, used]
+            if np.isfinite(covariance).all():
+                error = math.sqrt(max(signs @ covariance @ signs, 0.0))
+                worst_divisor = covariance.diagonal()[signs < 0].max(initial=0.0)
+                if error <= _RESOLVED and worst_divisor <= _RESOLVED**2:
+                    break
             value = 0.9 * min(value, self.statistic[np.isfinite(self.statistic)].max(initial=0.0))
-        used = np.flatnonzero(powers)
-        log_p = float(self.log_tail(value)[used] @ np.take(powers, used))
-        is_bound = value < self.observed
+        log_p, is_bound = float(self.log_tail(value)[used] @ signs), bool(value < self.observed)
         return Estimate(min(log_p + 2 * error * is_bound, 0.0), error, is_bound)
+
+    def _covariance(self, value: float) -> Floats:
+        """The Monte Carlo covariance of ``log_tail(value)``, by the delta method."""
+        first = int(self._first(value))
+        if first not in self._covariances:
+            self._covariances[first] = self._tail_covariance(first)
+        return self._covariances[first]
+
+    def _tail_covariance(self, first: int) -> Floats:
+        hypotheses, moments = len(self.log_weights), self.moments
+        if moments is None or first == 0:
+            return np.zeros((hypotheses, hypotheses))
+        log_tail, log_total = self._log_tails[:, first, None], self._log_tails[:, :1]
+        # A toy of weight w moves ln(tail / total) by w / tail - w / total, or by -w / total.
+        in_tail = np.arange(len(self.statistic)) >= first
+        with np.errstate(divide="ignore", invalid="ignore"):  # An empty tail gives NaN.
+            log_inside = np.log(-np.expm1(log_tail - log_total)) - log_tail
+            log_lever = np.where(in_tail, log_inside, -log_total)
+            moves = np.exp(log_lever + self.log_weights) * np.where(in_tail, 1, -1)
+            squares = np.exp(log_lever + log_lever[:, None] + moments.log_products).sum(axis=2)
+        # Each source gives a fixed number of toys, so only the scatter about its mean counts.
+        sums = np.array([np.bincount(moments.source, row) for row in moves])
+        covariance: Floats = squares - np.einsum("as,bs->ab", sums, sums) / moments.toys
+        covariance[log_tail[:, 0] == -math.inf] = math.nan
+        return covariance
 
     def _first(self, value: float | Floats) -> Any:
         return np.searchsorted(self.statistic, value - self.tie)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,9 @@ from heplimits.fitting.structure import COUNT
 from heplimits.inference.calculators.counting import failure_notes
 from heplimits.inference.calculators.distribution import Calculator, Distribution, Question
 from heplimits.inference.calculators.settings import Settings
-from heplimits.inference.results import CalculatedResult
+from heplimits.inference.results import Calculated
 from heplimits.models.base import Model
 from heplimits.models.binned import BinnedModel
-
-Calculated = TypeVar("Calculated", bound=CalculatedResult)
 
 
 class Effort(NamedTuple):

@@ -22,6 +22,10 @@ _REACH = 1e4
 """Nothing is looked for this many times further out than the first positions."""
 _EXACT_WIDTH = 1e-6
 _EXACT_GAP = 1e-4
+_SHIFTS = (-3.0, -2.0, 2.0, 3.0)
+_CURVE_POINTS = 41
+_STEEPEST = 2.5
+"""The largest fall of ln p across a bracket in which it is taken to be straight."""
 _RELATIVE_SLOPE = 3
 """No outcome's statistic gains on the observed one faster than this times the latter's slope."""
 
@@ -32,6 +36,7 @@ class Point(NamedTuple):
     estimates: tuple[Estimate, ...]
     """One for each curve."""
     toys: int
+    is_discrete: bool = False
     observed: float = 0.0
     lenient: Floats | None = None
     """ln p of the first curve for each of `LEEWAYS`, if gaps in it are to be spanned."""
@@ -55,6 +60,7 @@ class _Reading(NamedTuple):
     margin: float
     """ln(p / (1 - cl)), positive where the position is accepted."""
     error: float
+    is_bound: bool
     point: Point
 
     def is_within(self, errors: float) -> bool:
@@ -101,9 +107,17 @@ class Inversion:
                 break
         return [self._end(readings) for readings in curves]
 
+    def curve_points(self) -> dict[float, Point]:
+        """The points of the search, and evenly spaced ones too where they cost no toys."""
+        if self._is_random:
+            return self.points
+        even = np.linspace(0.0, max(self.points), _CURVE_POINTS)[1:].tolist()
+        return self.points | dict(zip(even, self._measure(dict.fromkeys(even, 0)), strict=True))
+
     def _readings(self, curve: int) -> list[_Reading]:
         found = [(x, point.estimates[curve], point) for x, point in sorted(self.points.items())]
-        return [_Reading(x, p.log_p - self._log_size, p.error, point) for x, p, point in found]
+        size = self._log_size
+        return [_Reading(x, p.log_p - size, p.error, p.is_bound, point) for x, p, point in found]
 
     def _end(self, readings: list[_Reading]) -> End:
         position, inner = _crossing(readings)
@@ -114,10 +128,10 @@ class Inversion:
         if not self._is_random:
             return End(position)
         bracket = readings[inner : inner + 2]
-        is_jump = not any(reading.is_within(1.5) for reading in bracket)
+        is_jump = any(reading.point.is_discrete for reading in bracket)
+        is_jump |= not any(reading.is_within(1.5) for reading in bracket)
         jump_error = is_jump * (bracket[1].position - bracket[0].position) / math.sqrt(12)
-        is_bound = any(reading.point.estimates[0].is_bound for reading in bracket)
-        return End(position, math.hypot(_error(readings), jump_error), is_bound)
+        return End(position, math.hypot(_error(readings), jump_error), bracket[0].is_bound)
 
     def _wishes(self, readings: list[_Reading], is_observed: bool, turn: int) -> dict[float, int]:
         """The positions to measure next for one curve, with their toys; none once it is done."""
@@ -133,7 +147,9 @@ class Inversion:
             return dict.fromkeys(added, settings.first_toys)
         if is_observed and not settings.toys:
             shortfall = _error(readings) / (settings.precision * scale)
-            doubtful = [reading for reading in readings if reading.is_within(2.5)] or bracket
+            doubtful = [reading for reading in readings if reading.is_within(3)] or bracket
+            if bracket[0].is_bound:
+                shortfall, doubtful = math.inf, bracket[:1]
             wanted = [(one, settings.more_toys(one.point.toys, shortfall)) for one in doubtful]
             # The largest samples wait for the others, whose noise is the likelier cause.
             least = min(
@@ -156,9 +172,13 @@ class Inversion:
         """A position within a bracket that is too wide to interpolate in."""
         low, high = bracket[0].position, bracket[1].position
         width, scale = high - low, self._scale(position)
-        widest = min(1.8 * math.sqrt(self._settings.precision), 0.3) * scale
+        widest = self._smooth_width * scale
         if width <= _EXACT_WIDTH * self._scale(max(position, 1e-3 * self._outermost_start)):
             return []
+        is_steep = bracket[0].margin - bracket[1].margin > _STEEPEST or bracket[1].is_bound
+        may_jump = self._is_random and any(reading.point.is_discrete for reading in bracket)
+        if is_observed and (is_steep or may_jump):
+            widest = self._resolution * scale
         if width > widest:
             return [min(max(position, low + 0.2 * width), high - 0.2 * width)]
         if self._is_random and (not is_observed or width <= self._resolution * scale):
@@ -177,12 +197,19 @@ class Inversion:
         found = []
         for near, far in pairwise(outside):
             change, lenient = abs(far.point.observed - near.point.observed), far.point.lenient
-            if lenient is None or far.position - near.position <= self._resolution * scale:
+            may_jump = not self._is_random or near.point.is_discrete or far.point.is_discrete
+            finest = self._resolution if may_jump else self._smooth_width
+            if lenient is None or far.position - near.position <= finest * scale:
                 continue
-            leeway = min(np.searchsorted(LEEWAYS, _RELATIVE_SLOPE * change), len(LEEWAYS) - 1)
+            leeway = np.searchsorted(LEEWAYS[:-1], _RELATIVE_SLOPE * change)
             if lenient[leeway] + change / 2 + far.error > self._log_size:
                 found.append((near.position + far.position) / 2)
         return found
+
+    @property
+    def _smooth_width(self) -> float:
+        """The relative width over which a smooth ln p is straight enough for the precision."""
+        return min(1.8 * math.sqrt(self._settings.precision), 0.3)
 
     @property
     def _resolution(self) -> float:
@@ -205,5 +232,6 @@ def _crossing(readings: list[_Reading], shift: float = 0.0) -> tuple[float, int]
 
 
 def _error(readings: list[_Reading]) -> float:
-    """From moves of two errors each way, which also see a plateau or an island near the level."""
-    return (_crossing(readings, 2.0)[0] - _crossing(readings, -2.0)[0]) / 4
+    """From moves of several errors each way, which also see a plateau or an island at the level."""
+    position = _crossing(readings)[0]
+    return max(abs((_crossing(readings, shift)[0] - position) / shift) for shift in _SHIFTS)

@@ -28,7 +28,10 @@ _POWERS = {"cls": (1, -1), "clsb": (1, 0)}
 """Of the tails with signal and without."""
 _LARGE_DEFICIT = 1.5
 """The fall in deviance towards a negative POI from which background toys need help."""
+_RARE = 4.0
+"""A statistic that toys with signal seldom reach."""
 _STEP = 1.24
+_WIDEST_BAND = 1e3
 _NEARLY_ZERO = 1e-3
 _IMPOSSIBLE = "The data cannot occur at this value, so it is excluded without any calculation."
 
@@ -54,8 +57,16 @@ class LimitQuestions:
             statistic = Statistic.for_limit(self.model, poi, STATISTICS[test.statistic])
             statistic = statistic._replace(tolerance=TOY_TOLERANCE * size)
             observed = test.observed_statistic(poi)[0]
-            self._asked[poi] = Question(statistic, observed, hypotheses, self._deficit)
+            helpers = self._excess if observed > _RARE else ()
+            self._asked[poi] = Question(statistic, observed, hypotheses, helpers + self._deficit)
         return self._asked[poi]
+
+    @cached_property
+    def _excess(self) -> tuple[Floats, ...]:
+        """The best fit, if background toys fall too far below the data to stand in for it."""
+        profile = self.test.observed
+        is_large = profile.best_value > 0 and profile.rise(0.0)[0] > _RARE
+        return (profile.best.values,) if is_large else ()
 
     @cached_property
     def _deficit(self) -> tuple[Floats, ...]:
@@ -101,7 +112,7 @@ def calculate_cls(test: AsymptoticTest, rough: CLsResult, settings: Settings) ->
 def calculate_limit(test: AsymptoticTest, rough: LimitResult, settings: Settings) -> LimitResult:
     """The limits of which ``rough`` holds the asymptotic values."""
     model, cl, method = test.model, rough.cl, rough.method
-    starts = _starts((rough.observed, *rough.expected), with_zero=method == "clsb")
+    starts = _starts(rough)
     purpose = "Upper limit", cl, method, test.statistic
     with open_calculator(model, [model.poi_index], settings, *purpose) as calculator:
         measure = partial(_measure, calculator, LimitQuestions(test), method)
@@ -116,7 +127,7 @@ def calculate_limit(test: AsymptoticTest, rough: LimitResult, settings: Settings
         is_bound=observed.is_bound,
         expected=tuple(sorted(end.position for end in expected)),
         calculator=settings.calculator,
-        trace=partial(_curve, search.points),
+        trace=partial(_curve, search),
     )
     return effort(model, calculator, settings, goal and observed.error / goal).record(result)
 
@@ -132,13 +143,16 @@ def _bands(found: Distribution, method: str) -> list[Estimate]:
     return [Estimate(value) for value in np.minimum(log_p, 0.0).tolist()]
 
 
-def _starts(limits: tuple[float, ...], *, with_zero: bool) -> list[float]:
+def _starts(rough: LimitResult) -> list[float]:
     """A ladder over the asymptotic limits, which are seldom too high by much."""
-    finite = [limit for limit in limits if 0 < limit < math.inf] or [1.0]
-    lowest = min(finite)
-    rungs = [math.log(limit / lowest, _STEP) for limit in finite]
+    bands = [limit for limit in rough.expected if 0 < limit < math.inf]
+    limits = [limit for limit in bands if limit < _WIDEST_BAND * bands[0]]
+    limits = limits + [rough.observed] * (0 < rough.observed < math.inf) or [1.0]
+    lowest = min(limits)
+    rungs = [math.log(limit / lowest, _STEP) for limit in limits]
     steps = sorted({math.floor(rung) + step for rung in rungs for step in (0, 1)})
-    return [_NEARLY_ZERO * max(finite)] * with_zero + [lowest * _STEP**step for step in steps]
+    origin = [_NEARLY_ZERO * lowest] if rough.method == "clsb" else []
+    return origin + [lowest * _STEP**step for step in steps]
 
 
 def _measure(
@@ -146,15 +160,15 @@ def _measure(
 ) -> list[Point]:
     allowed = [poi for poi in requests if questions.is_allowed(poi)]
     answers = calculator.answer([(questions.at(poi), requests[poi]) for poi in allowed])
-    estimates = {
-        poi: (found.estimate(_POWERS[method]), *_bands(found, method))
-        for poi, found in zip(allowed, answers, strict=True)
-    }
-    excluded = (Estimate(-math.inf),) * 6
-    return [Point(estimates.get(poi, excluded), toys) for poi, toys in requests.items()]
+    points = {poi: Point((Estimate(-math.inf),) * 6, toys) for poi, toys in requests.items()}
+    for poi, found in zip(allowed, answers, strict=True):
+        estimates = found.estimate(_POWERS[method]), *_bands(found, method)
+        points[poi] = Point(estimates, requests[poi], found.is_discrete)
+    return list(points.values())
 
 
-def _curve(points: Mapping[float, Point]) -> PValueCurve:
+def _curve(search: Inversion) -> PValueCurve:
+    points = search.curve_points()
     values = sorted(points)
     p_values = np.exp([[one.log_p for one in points[poi].estimates] for poi in values]).T
     return PValueCurve(np.array(values), p_values[0], np.sort(p_values[1:], axis=0))

@@ -38,6 +38,11 @@ class Settings(NamedTuple):
     resources: Resources = Resources()
 
     @property
+    def is_automatic(self) -> bool:
+        """Whether both the calculator and the number of toys are left to us."""
+        return self.calculator == "auto" and self.toys is None
+
+    @property
     def usual_toys(self) -> int:
         """The toys per hypothesis that were asked for, or that the precision typically needs."""
         scaled = math.ceil(FIRST_TOYS * (DEFAULT_PRECISION / self.precision) ** 2)

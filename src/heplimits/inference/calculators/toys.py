@@ -69,7 +69,8 @@ class ToyCalculator:
         batches = (math.ceil(order.toys / self._batch_size) for order in orders)
         first_tasks = list(accumulate(batches, initial=0))
         work = _Work(self._model, self._seed, self._batch_size, orders, first_tasks)
-        tallies = self._job.fold(_run_batch, work, range(first_tasks[-1]), _add_batch, ())
+        tallies: tuple[Tally, ...] = ()
+        tallies = self._job.fold(_run_batch, work, range(first_tasks[-1]), _add_batch, tallies)
         for order, tally in zip(orders, tallies, strict=True):
             self._keep(order, Tally(*tally))
         return [_distribution(*self._samples[id(question)]) for question, _ in requests]

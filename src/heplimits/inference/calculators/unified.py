@@ -34,18 +34,24 @@ _RARE = 4.5
 """The observed t from which toys get help from toys on either side."""
 _FAR = 10
 """The search begins where a bound on p, exp(-t / 2), is this many times below the level."""
+_PLATEAU = 1e4
+"""A profile that needs this many times the interval to get there has levelled off."""
+_QUICK_OUTCOMES = 2000
 _RAW = "This is the raw construction: upper ends are not adjusted to fall with the background."
 
-Tester = Callable[[Mapping[float, int]], list[Point]]
+Tester = Callable[[Mapping[float, int]], dict[float, Point]]
 """From values of the parameter, each with its toys, to what is found at them."""
+_Side = tuple[Callable[[float], float], Inversion]
+"""The value at each distance from the best fit, and the search over those distances."""
 
 
 def choose_for_interval(profile: Profile, rough: IntervalResult) -> Choice:
     """The choice of "auto". A second tail doubles the steps that whole counts make."""
-    if rough.upper < math.inf and is_quick_to_sum(profile, rough.upper):
+    if rough.upper < math.inf and is_quick_to_sum(profile, rough.upper, _QUICK_OUTCOMES):
         return Choice("exact", "there are no nuisance parameters, and few outcomes")
     towards = profile.high if profile.best_value < profile.high else profile.low
-    return choose(profile.asimov(profile.best_value), towards, 2 * ENOUGH_EVENTS)
+    choice = choose(profile.asimov(profile.best_value), towards, 2 * ENOUGH_EVENTS)
+    return choice._replace(calculator="toys") if choice.calculator == "exact" else choice
 
 
 def feldman_cousins(profile: Profile, cl: float, settings: Settings) -> IntervalResult:
@@ -69,7 +75,7 @@ def _invert(
     profile: Profile, rough: IntervalResult, settings: Settings, test: Tester
 ) -> IntervalResult:
     edges = profile_ends(profile, 2 * math.log(_FAR / (1 - rough.cl)))
-    best, p_values = profile.best_value, {profile.best_value: 1.0}
+    best, sides = profile.best_value, list[_Side]()
 
     def end(wilks: float, edge: Crossing, sign: float) -> tuple[float, float, bool]:
         bound = edge.position if edge.at_bound else profile.high if sign > 0 else profile.low
@@ -80,20 +86,23 @@ def _invert(
         def value(distance: float) -> float:
             return bound if distance == room else best + sign * distance
 
+        def measure(requests: Mapping[float, int]) -> list[Point]:
+            points = test({value(x): toys for x, toys in requests.items()})
+            return [points[value(x)] for x in requests]
+
         search = Inversion(
-            lambda requests: test({value(x): toys for x, toys in requests.items()}),
+            measure,
             settings,
             cl=rough.cl,
             curves=1,
             bound=room,
             scale=lambda x: _scale(value(x), profile, _length(rough)),
         )
-        near = abs(wilks - best)
-        far = abs(edge.position - best) if math.isfinite(edge.position) else 4 * near
+        near, far = abs(wilks - best), abs(edge.position - best)
+        far = far if far < _PLATEAU * near else 4 * near
         found: End = search.run([0.8 * near, near, (2 * near + far) / 3, far])[0]
-        for x, point in search.points.items():
-            p_values[value(x)] = math.exp(point.estimates[0].log_p)
-        at_bound = found.position == math.inf
+        sides.append((value, search))
+        at_bound = math.isinf(found.position)
         return bound if at_bound else value(found.position), found.error, at_bound
 
     lower, upper = end(rough.lower, edges[0], -1.0), end(rough.upper, edges[1], 1.0)
@@ -107,7 +116,7 @@ def _invert(
         at_lower_bound=lower[2],
         at_upper_bound=upper[2],
         notes=(*range_notes(profile.model, upper[0], index=profile.index), _RAW),
-        trace=partial(_curve, p_values),
+        trace=partial(_curve, best, sides),
     )
 
 
@@ -129,14 +138,15 @@ class _Questions:
         self._profile, self._calculator = profile, calculator
         self._asked: dict[float, Question] = {}
 
-    def points(self, requests: Mapping[float, int]) -> list[Point]:
+    def points(self, requests: Mapping[float, int]) -> dict[float, Point]:
         allowed = [value for value in requests if self._profile.rise(value)[0] < math.inf]
         answers = self._calculator.answer([(self._at(value), requests[value]) for value in allowed])
         points = {value: Point((Estimate(-math.inf),), toys) for value, toys in requests.items()}
         for value, found in zip(allowed, answers, strict=True):
             lenient = found.log_tail(found.observed - LEEWAYS)[:, 0]
-            points[value] = Point((found.estimate((1,)),), requests[value], found.observed, lenient)
-        return list(points.values())
+            estimates, toys = (found.estimate((1,)),), requests[value]
+            points[value] = Point(estimates, toys, found.is_discrete, found.observed, lenient)
+        return points
 
     def _at(self, value: float) -> Question:
         if value not in self._asked:
@@ -159,8 +169,8 @@ class _Questions:
         return ()
 
 
-def _asymptotic_points(profile: Profile, requests: Mapping[float, int]) -> list[Point]:
-    return [Point((Estimate(_asymptotic_log_p(profile, value)),), 0) for value in requests]
+def _asymptotic_points(profile: Profile, requests: Mapping[float, int]) -> dict[float, Point]:
+    return {value: Point((Estimate(_asymptotic_log_p(profile, value)),), 0) for value in requests}
 
 
 def _asymptotic_log_p(profile: Profile, value: float) -> float:
@@ -186,6 +196,10 @@ def _rise_to_bound(asimov: Profile, bound: float, t: float, step: float) -> floa
     return asimov.rise(bound)[0]
 
 
-def _curve(p_values: Mapping[float, float]) -> PValueCurve:
+def _curve(best: float, sides: list[_Side]) -> PValueCurve:
+    p_values = {best: 1.0}
+    for value, search in sides:
+        for distance, point in search.curve_points().items():
+            p_values[value(distance)] = math.exp(point.estimates[0].log_p)
     values, observed = np.array(sorted(p_values.items())).T
     return PValueCurve(values, observed, np.empty((0, len(values))))
