@@ -102,7 +102,7 @@ def glide(
     length: float,
     rng: np.random.Generator,
 ) -> tuple[State, Floats]:
-    """One trajectory of about ``length`` in steps of about ``sizes``, and its chances of acceptance.
+    """One trajectory of about ``length`` in steps of about ``sizes``, and its acceptance chances.
 
     Some chains take much smaller steps, which lets them into and out of stiff corners.
     """

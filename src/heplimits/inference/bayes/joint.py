@@ -2,30 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
+from heplimits.inference.bayes.conditionals import Conditionals, cell_means, span
 from heplimits.inference.bayes.credible import free_index, with_poi_confined
-from heplimits.inference.bayes.marginal import Marginal, marginalise
+from heplimits.inference.bayes.marginal import marginalise
 from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior, is_poi
+from heplimits.inference.bayes.results import prior_notes
 from heplimits.inference.bayes.settings import Goal, Run
-from heplimits.inference.bayes.table import Table
-from heplimits.inference.normal import tail, z_value
 from heplimits.jobs.settings import DEFAULT_SEED, check_count
 from heplimits.models.base import Model
 
-_MOST_POINTS = 1001
-_SAMPLED_CUTS = 11
-_LEVELS = np.array([tail(-z) for z in np.linspace(-5.5, 5.5, 441)])
-"""The quantiles by which neighbouring conditional posteriors are matched."""
+_MOST_POINTS = 2001
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class JointPosterior:
-    """``density[i, k]`` is the posterior density at ``x[i]`` and ``y[k]``."""
+    """``density[i, k]`` is the posterior density at ``x[i]`` and ``y[k]``.
+
+    If the posterior is a thin ridge, the grid follows it, and both ``x`` and ``y`` have the shape
+    of ``density``.
+    """
 
     x: Floats
     y: Floats
@@ -38,36 +38,30 @@ class JointPosterior:
     @property
     def mode(self) -> tuple[float, float]:
         """The densest point of the grid."""
-        i, k = np.unravel_index(np.argmax(self.density), self.density.shape)
-        return float(self.x[i]), float(self.y[k])
+        x, y = (values.flat[np.argmax(self.density)] for values in self.mesh)
+        return float(x), float(y)
 
-    @cached_property
-    def credibility(self) -> Floats:
-        """The probability of all denser points. The smallest region is where it is at most cl."""
-        heights, denser = self._contents
-        return np.asarray(np.interp(self.density, heights, denser, right=0.0))
+    @property
+    def mesh(self) -> tuple[Floats, Floats]:
+        """``x`` and ``y`` in the shape of ``density``."""
+        x, y = (self.x, self.y) if self.x.ndim == 2 else np.meshgrid(self.x, self.y, indexing="ij")
+        return x, y
 
     def threshold(self, cl: float) -> float:
         """The density whose contour holds the probability ``cl``."""
         heights, denser = self._contents
-        return float(np.interp(cl, denser[::-1], heights[::-1]))
+        return float(np.interp(cl, denser, heights))
 
     @cached_property
     def _contents(self) -> tuple[Floats, Floats]:
-        """Ascending densities, and the probability above each."""
-        heights = (self.density[1:] + self.density[:-1]) / 2
-        heights = ((heights[:, 1:] + heights[:, :-1]) / 2).ravel()
-        masses = heights * np.outer(np.diff(self.x), np.diff(self.y)).ravel()
-        order = np.argsort(heights)
-        masses = masses[order] / masses.sum()
-        return heights[order], 1 - masses.cumsum() + masses / 2
-
-
-class _Conditionals(NamedTuple):
-    """What is needed to find the posterior of ``inner`` at a value of the outer parameter."""
-
-    outer: Marginal
-    inner: int
+        """Descending densities, and the probability above each."""
+        (x_down, x_across), (y_down, y_across) = (np.gradient(values) for values in self.mesh)
+        masses = self.density * abs(x_down * y_across - x_across * y_down)
+        masses[[0, -1]] /= 2
+        masses[:, [0, -1]] /= 2
+        order = np.argsort(-self.density, axis=None)
+        masses = masses.ravel()[order] / masses.sum()
+        return self.density.ravel()[order], masses.cumsum() - masses / 2
 
 
 def joint_posterior(
@@ -75,7 +69,7 @@ def joint_posterior(
     parameters: tuple[str, str],
     *,
     cl: float = 0.95,
-    points: int = 81,
+    points: int = 241,
     prior: PriorChoice | None = None,
     prior_range: Range | None = None,
     precision: float | None = None,
@@ -98,81 +92,19 @@ def joint_posterior(
     chosen = choose_prior(model, first, prior, prior_range)
     outer = marginalise(with_poi_confined(model, indices, goal, run), first, chosen, goal, run)
     left_out = (1 - goal.cl) / 500
-    x = np.linspace(*_span(outer.table, left_out), points)
-    y, conditional = _conditional_densities(_Conditionals(outer, second), x, left_out)
-    density = _cell_means(outer.table, x)[:, None] * conditional
+    x = np.linspace(*span(outer.table, left_out), points)
+    conditionals = Conditionals(outer, second, x, left_out)
+    y = conditionals.grid()
+    density = cell_means(outer.table, x)[:, None] * conditionals.densities(y)
+    if y.ndim == 2:
+        x = np.repeat(x[:, None], points, axis=1)
+    is_sampled = outer.sampled is not None or conditionals.is_sampled
     return JointPosterior(
-        x=y if is_swapped else x,
-        y=x if is_swapped else y,
+        x=y.T if is_swapped else x,
+        y=x.T if is_swapped else y,
         density=density.T if is_swapped else density,
-        prior=str(chosen),
-        calculator=outer.calculator,
-        seed=None if outer.sampled is None else run.seed,
-        notes=outer.cut.notes,
+        prior=f"{chosen} for {model.parameters.names[first]}",
+        calculator="hmc" if is_sampled else "quadrature",
+        seed=run.seed if is_sampled else None,
+        notes=outer.cut.notes + prior_notes(outer),
     )
-
-
-def _span(table: Table, left_out: float) -> tuple[float, float]:
-    """All but two tails, or the whole way to an end of the range that is close."""
-    (low, high), (first, last) = table.quantile([left_out, 1 - left_out]), table.points[[0, -1]]
-    margin = (high - low) / 20
-    return first if low - first < margin else low, last if last - high < margin else high
-
-
-def _cell_means(table: Table, values: Floats) -> Floats:
-    """The density, averaged around each value if it has a pole that no grid could hold."""
-    density = table.pdf(values)
-    edges = np.concatenate([values[:1], (values[1:] + values[:-1]) / 2, values[-1:]])
-    means = np.diff(table.cdf(edges)) / np.diff(edges)
-    return np.where(density > 2 * means, means, density)
-
-
-def _conditional_densities(
-    task: _Conditionals, x: Floats, left_out: float
-) -> tuple[Floats, Floats]:
-    """A grid of y, and a row of p(y | x) for each x.
-
-    Sampling affords only a few values of x. Between them, points of equal rank are joined.
-    """
-    outer = task.outer
-    cuts = x.copy()
-    if outer.sampled is not None and len(x) > _SAMPLED_CUTS:
-        ranks = [tail(z) for z in z_value(left_out) * np.linspace(1, -1, _SAMPLED_CUTS)]
-        cuts = (outer.table.quantile(ranks) + np.linspace(x[0], x[-1], _SAMPLED_CUTS)) / 2
-    cuts[[0, -1]] += 1e-6 * (x[-1] - x[0]) * np.array([1, -1])  # At an end, L may be 0.
-    cuts = cuts[outer.table.pdf(cuts) > 0]
-    with outer.run.job("Integrating") as job:
-        found = list(job.map(_ranked, task, cuts.tolist(), slow=outer.sampled is not None))
-    places = np.interp(x, cuts, np.arange(len(cuts)))
-    before = np.minimum(places.astype(int), len(cuts) - 2)
-    share, ranked = (places - before)[:, None, None], np.array(found)
-    quantiles, logs = ((1 - share) * ranked[before] + share * ranked[before + 1]).swapaxes(0, 1)
-    masses = np.outer(_cell_means(outer.table, x), np.gradient(_LEVELS))
-    y = np.linspace(*_pooled_span(quantiles, masses, left_out), len(x))
-    rows = [_density(y, *row) for row in zip(quantiles, logs, strict=True)]
-    return y, np.array(rows)
-
-
-def _ranked(task: _Conditionals, value: float) -> Floats:
-    """The quantiles of the inner parameter at one value of the outer, and ln density there."""
-    outer = task.outer
-    model = outer.model.with_parameters(fixed={outer.model.parameters.names[outer.index]: value})
-    # The cuts' errors are independent, so each may have a larger one than the region.
-    goal = outer.goal._replace(precision=2 * outer.goal.precision)
-    prior = choose_prior(model, task.inner, None, None)
-    table = marginalise(model, task.inner, prior, goal, outer.run).table
-    quantiles = table.quantile(_LEVELS)
-    return np.array([quantiles, np.log(table.pdf(quantiles) + 1e-300)])
-
-
-def _pooled_span(quantiles: Floats, masses: Floats, left_out: float) -> tuple[float, float]:
-    order = np.argsort(quantiles, axis=None)
-    values, cumulative = quantiles.ravel()[order], masses.ravel()[order].cumsum()
-    return _span(Table(values, np.ones(len(values)), cumulative / cumulative[-1]), left_out)
-
-
-def _density(y: Floats, quantiles: Floats, logs: Floats) -> Floats:
-    # The outermost quantiles fall just short of a bound, at which the density may be highest.
-    slack = 1e-3 * (y[1] - y[0])
-    inside = (y > quantiles[0] - slack) & (y < quantiles[-1] + slack)
-    return np.asarray(np.exp(np.interp(y, quantiles, logs)) * inside)

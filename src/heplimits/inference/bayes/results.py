@@ -11,7 +11,7 @@ import numpy as np
 from heplimits.arrays import Floats
 from heplimits.inference.bayes.bands import expected_limits
 from heplimits.inference.bayes.marginal import Marginal
-from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior, is_poi
+from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior
 from heplimits.inference.bayes.table import ImproperPosteriorError
 from heplimits.inference.results import band_rows, range_notes
 from heplimits.onedim.credible import drawn
@@ -190,28 +190,26 @@ def _pieces(marginal: Marginal) -> Floats:
     return marginal.table.pieces(goal.method, goal.cl)
 
 
-def poi_notes(marginal: Marginal) -> tuple[str, ...]:
-    """What a user may not expect of the default prior on the POI."""
-    model, prior = marginal.model, marginal.prior
-    if is_poi(model, marginal.index):
-        is_cut = prior.stated is None and model.parameters.lower[marginal.index] < prior.low == 0
-        if is_cut and marginal.curve.logs[0] > marginal.curve.logs[1:].max():
-            return (f"The data favour {model.poi} <= 0, where the prior is 0; see prior_range.",)
-    elif (
-        model.has_poi and not model.parameters.fixed[poi := model.parameters.index(str(model.poi))]
-    ):
-        low = model.parameters.lower[poi]
-        return (f"The prior of {model.poi} is flat from {low:g} up.",)
-    return ()
+def prior_notes(marginal: Marginal) -> tuple[str, ...]:
+    """What a user may not expect of the prior on the POI."""
+    model, prior, logs = marginal.model, marginal.prior, marginal.curve.logs
+    if not model.has_poi:
+        return ()
+    poi = model.parameters.index(str(model.poi))
+    lower, upper = (bound.item(poi) for bound in model.parameters.bounds)
+    if poi != marginal.index:
+        return (f"The prior of {model.poi} is flat from {lower:g} up.",) * (lower < upper)
+    notes = []
+    if prior.stated is None and lower < prior.low == 0 and logs[0] > logs[1:].max():
+        notes.append(f"The data favour {model.poi} <= 0, where the prior is 0; see prior_range.")
+    if prior.high == upper < np.inf:
+        notes.append(f"The prior ends at the hard bound of {model.poi}, {upper:g}.")
+    return tuple(notes)
 
 
 def _common_fields(marginal: Marginal) -> dict[str, Any]:
     model, index, prior = marginal.model, marginal.index, marginal.prior
     notes = marginal.cut.notes + range_notes(model, marginal.ends[-1], index=index)
-    bound = model.parameters.upper[index]
-    if is_poi(model, index) and prior.high == bound < np.inf:
-        notes += (f"The prior ends at the hard bound of {model.poi}, {bound:g}.",)
-    notes += poi_notes(marginal)
     return {
         "parameter": model.parameters.names[index],
         "cl": marginal.goal.cl,
@@ -219,6 +217,6 @@ def _common_fields(marginal: Marginal) -> dict[str, Any]:
         "prior": str(prior),
         "calculator": marginal.calculator,
         "seed": None if marginal.sampled is None else marginal.run.seed,
-        "notes": notes,
+        "notes": notes + prior_notes(marginal),
         "marginal": marginal,
     }

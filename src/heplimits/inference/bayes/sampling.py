@@ -21,9 +21,9 @@ _LONGEST_WARM_UP = 768
 _MOST_DRAWS = 20_000
 _THOROUGH_WARM_UP = 90
 _SLOW_MIXING = 1500
-"""If all teams together need this many draws for 1%, tuning the chains again costs less than going on."""
+"""If the teams need this many draws in all for 1%, it pays to tune the chains again."""
 _ENOUGH, _AIM = 0.9, 0.75
-"""Of the precision. A run aims well past its goal, so as not to stop on a low guess of its error."""
+"""Of the precision. A run aims past its goal, so as not to stop on a low guess of its error."""
 _MOST_PLACEMENTS = 16
 _LEAST_OVERLAP = 0.35
 _LARGEST_R_HAT = 1.1

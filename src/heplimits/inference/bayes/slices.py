@@ -10,6 +10,8 @@ from heplimits.fitting.engine import Minima
 from heplimits.models.base import Model
 
 _FIT_TOLERANCE = 1e-6
+_HOPELESS = 1e8
+"""A variance this many times that of a parameter's range says nothing about it."""
 _NOTABLE_SLOPE = 0.1
 """In units of ln L per standard deviation."""
 
@@ -90,7 +92,8 @@ class Slices:
 
     def _confined(self, matrix: Floats, mode: Floats, slope: Floats) -> Floats:
         """Narrow a covariance to what the bounds, and the slope at an edge, leave of it."""
-        unknown = ~((matrix.diagonal() > 0) & (matrix.diagonal() < math.inf))
+        widest = np.minimum(_HOPELESS * self._box_variances, 1e100)
+        unknown = ~((matrix.diagonal() > 0) & (matrix.diagonal() < widest))
         matrix[unknown], matrix[:, unknown] = 0.0, 0.0
         guess = np.minimum(self._box_variances, 1e2 * np.maximum(mode**2, 1.0))
         matrix[unknown, unknown] = guess[unknown]
@@ -119,9 +122,6 @@ class Slices:
             "parameters that the data hardly determine or that can run off to infinity, which "
             "makes it improper, and fix, bound or constrain them"
         )
-
-    def failed_fit(self, node: float) -> ComputationError:
-        return self.failure(f"the fit at {self.name} = {node:g} did not converge")
 
 
 def square_roots(covariances: Floats) -> Floats:

@@ -42,7 +42,8 @@ class Survey:
         self._lowest = profile.best.deviance
         peaks = known_minima(model)[1:, index]
         self.nodes = _ladder(self.best, self.width, peaks, prior, _FINE if exact else _COARSE)
-        self.modes, self._deviances = self._first_fits()
+        self._failed: list[float] = []
+        self.modes, self._deviances = self._fits(self.nodes)
         self._logs, self._deviations, self._levels = self._heights(
             self.nodes, self.modes, self._deviances
         )
@@ -66,6 +67,8 @@ class Survey:
         for _ in range(_MOST_ROUNDS):
             stop_if_abandoned()
             alive = self._logs > -math.inf
+            if not alive.any():
+                break
             if alive.sum() < LEAST_NODES:
                 self._add(divided(self.nodes, np.flatnonzero(alive[1:] | alive[:-1]), 4))
                 continue
@@ -73,6 +76,7 @@ class Survey:
             log_shares = curve.log_shares(prior)
             if log_shares.max() == -math.inf:
                 raise InputError(f"the prior, {prior}, is 0 wherever the likelihood is not")
+            self._check_failed_fits(log_shares, tolerance)
             noisy = self._noisy(np.exp(log_shares), noise)
             if len(noisy):
                 self._raise_levels(noisy)
@@ -91,21 +95,21 @@ class Survey:
         nearest = known[
             np.interp(nodes, self.nodes[known], np.arange(len(known))).round().astype(int)
         ]
-        found = self.slices.fit(nodes, self.modes[nearest])
-        for node in nodes[np.isnan(found.deviance)]:
-            raise self.slices.failed_fit(node)
-        return found.values, found.deviance
+        return self._fits(nodes, self.modes[nearest])
 
-    def _first_fits(self) -> tuple[Floats, Floats]:
-        modes, deviances, _ = self.slices.fit(self.nodes)
-        failed = np.flatnonzero(np.isnan(deviances))
-        for node in failed[np.argsort(abs(self.nodes[failed] - self.best))]:
-            # A fit may fail absurdly far out, where the likelihood has long since vanished.
-            inner = node + (1 if self.nodes[node] < self.best else -1)
-            if not deviances[inner] > self._lowest + _VANISHED_DEVIANCE:
-                raise self.slices.failed_fit(self.nodes[node])
-            deviances[node] = math.inf
+    def _fits(self, nodes: Floats, start: Floats | None = None) -> tuple[Floats, Floats]:
+        """Absurdly far out a fit may fail. L counts as 0 there, unless that proves to matter."""
+        modes, deviances, _ = self.slices.fit(nodes, start)
+        failed = np.isnan(deviances)
+        self._failed += nodes[failed].tolist()
+        deviances[failed] = math.inf
         return modes, deviances
+
+    def _check_failed_fits(self, log_shares: Floats, tolerance: float) -> None:
+        for node in self._failed:
+            place = int(np.searchsorted(self.nodes, node))
+            if log_shares[max(place - 1, 0) : place + 1].max() > math.log(tolerance):
+                raise self.slices.failure(f"the fit at {node:g} did not converge")
 
     def _add(self, nodes: Floats) -> None:
         modes, deviances = self.modes_at(nodes)
