@@ -116,7 +116,8 @@ def _yield_columns(
 
     def column(name: str, by_channel: dict[str, Any]) -> Column:
         pairs = [_yield(by_channel[channel], b if per_bin else None) for channel, b in rows]
-        return Column(name, *zip(*pairs, strict=True))
+        values, errors = zip(*pairs, strict=True)
+        return Column(name, values, errors)
 
     keys = [Column("channel", [name for name, _ in rows])]
     keys += [Column("bin", [b for _, b in rows])] * per_bin

@@ -130,7 +130,7 @@ def breakdown(
 
 def _members(reference: Reference, groups: Groups) -> dict[str, Flags]:
     parameters = reference.fit.model.parameters
-    is_nuisance = ~parameters.fixed & (np.arange(len(parameters)) != reference.index)
+    is_nuisance = ~parameters.fixed & (np.arange(len(parameters)) != reference.position)
     members = {name: _matching(parameters, names) & is_nuisance for name, names in groups.items()}
     left = (prefit(reference.fit.model).errors > 0) & is_nuisance
     for group in members.values():
@@ -163,7 +163,9 @@ def _spread(profile: Profile) -> Spread:
 
 
 def _profile(model: Model, reference: Reference) -> Profile:
-    return Profile(model, model.data, reference.index, -math.inf, math.inf, reference.fit.minimum)
+    return Profile(
+        model, model.data, reference.position, -math.inf, math.inf, reference.fit.minimum
+    )
 
 
 def _total_spread(reference: Reference) -> tuple[Reference, Spread]:
@@ -194,6 +196,6 @@ def _auxiliary_spread(reference: Reference, group: Flags) -> Spread:
     counted = model.constraints.parameter[model.constraints.is_poisson]
     counted = counted[values[counted] > 0]
     precision[counted] *= centres[counted] / values[counted] ** 2  # Its curvature at the best fit.
-    covariances = reference.fit.curvature.times(1.0 * (np.arange(len(group)) == reference.index))
+    covariances = reference.fit.curvature.times(1.0 * (np.arange(len(group)) == reference.position))
     size = math.sqrt(covariances**2 @ precision)
     return Spread(size, size)

@@ -63,7 +63,7 @@ def _degeneracies(model: WorkspaceModel) -> Iterator[Finding]:
     errors = np.sqrt(covariance.variances)
     undetermined = np.flatnonzero(errors == np.inf)
     if len(undetermined):
-        has_effect = model.jacobian(values).any(axis=0)
+        has_effect = np.asarray(model.jacobian(values).any(axis=0))
         for index in undetermined:
             why = "others can undo its effect" if has_effect[index] else "it changes no yield"
             yield Finding("undetermined", names[index], why)

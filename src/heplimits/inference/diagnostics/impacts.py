@@ -96,8 +96,9 @@ def impacts(model: Model, *, parameter: str | None = None, method: str = "refit"
     rows = {}
     for k in np.argsort(-np.abs(found.shifts[:, 2:]).max(axis=1), kind="stable"):
         name, (before_up, before_down, up, down) = names[found.varied[k]], found.shifts[k].tolist()
-        before = (None, None) if fitted[name].pull is None else (before_up, before_down)
-        rows[name] = Impact(*fitted[name], *before, up, down)
+        if fitted[name].pull is None:
+            before_up = before_down = None
+        rows[name] = Impact(*fitted[name], before_up, before_down, up, down)
     reach = reference.value + np.append(found.shifts, 0.0)
     bound_freed = reference.passes_bound(reach.min(), reach.max())
     notes = reference.notes(bound_freed=bound_freed)
@@ -128,7 +129,7 @@ def _steps(reference: Reference) -> tuple[Indices, Floats]:
     """The other parameters that the data determine, and four steps for each."""
     after = reference.fit.errors.array
     varied = np.flatnonzero((after > 0) & (after < np.inf))
-    varied = varied[varied != reference.index]
+    varied = varied[varied != reference.position]
     before, after = prefit(reference.fit.model).errors[varied], after[varied]
     return varied, np.column_stack([before, -before, after, -after])
 
@@ -142,7 +143,7 @@ def _responses(result: FitResult, indices: Indices) -> Floats:
 
 def _linear_shifts(reference: Reference) -> _Shifts:
     varied, steps = _steps(reference)
-    (response,) = _responses(reference.fit, np.array([reference.index]))
+    (response,) = _responses(reference.fit, np.array([reference.position]))
     slopes = response[varied] * reference.error**2 / reference.fit.curvature.variances[varied]
     return _Shifts(reference, varied, steps * slopes[:, None], varied[:0])
 
@@ -158,7 +159,7 @@ def _refit_shifts(reference: Reference) -> _Shifts:
         if deviance.min() < result.minimum.deviance - _LOWER_MINIMUM:
             lower = fit_from(result.model, values[deviance.argmin()])
             return _refit_shifts(reference._replace(fit=lower))
-        shifts[part] = values[:, reference.index] - reference.value
+        shifts[part] = values[:, reference.position] - reference.value
         is_shortened[part[0][shortened]] = True
     return _Shifts(reference, varied, shifts, varied[is_shortened])
 

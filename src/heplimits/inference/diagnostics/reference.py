@@ -18,10 +18,10 @@ _NUDGE = 0.01
 
 
 class Reference(NamedTuple):
-    """A fit in which the parameter ``index`` can move both ways."""
+    """A fit in which the parameter at ``position`` can move both ways."""
 
     fit: FitResult
-    index: int
+    position: int
     bounds: tuple[float, float]
     """The parameter's own bounds, which the fit does not have."""
     asimov_poi: float | None
@@ -29,15 +29,15 @@ class Reference(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.fit.model.parameters.names[self.index]
+        return self.fit.model.parameters.names[self.position]
 
     @property
     def value(self) -> float:
-        return self.fit.minimum.values.item(self.index)
+        return self.fit.minimum.values.item(self.position)
 
     @property
     def error(self) -> float:
-        return self.fit.errors.array.item(self.index)
+        return self.fit.errors.array.item(self.position)
 
     def passes_bound(self, lowest: float, highest: float) -> bool:
         """Whether results that span these values needed the bounds to be freed."""

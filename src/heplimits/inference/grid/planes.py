@@ -63,7 +63,7 @@ class Coordinates(NamedTuple):
         return kept
 
     def subset(self, kept: Flags) -> "Coordinates":
-        return Coordinates(self.labels, [self.values[k] for k in np.flatnonzero(kept)])
+        return Coordinates(self.labels, [self.values[k] for k in np.flatnonzero(kept).tolist()])
 
     def varying(self) -> list[str]:
         """The labels that have more than one value."""

@@ -48,8 +48,9 @@ class Recipe(NamedTuple):
         return hypotests.cls(model, self.test_poi, toys=toys, **self._shared_options)
 
     def limit(self, model: Model) -> Any:
-        options = {"cl": self.cl, "toys": self.toys, "precision": self.precision}
-        return hypotests.upper_limit(model, **options, **self._shared_options)
+        return hypotests.upper_limit(
+            model, cl=self.cl, toys=self.toys, precision=self.precision, **self._shared_options
+        )
 
     @property
     def _shared_options(self) -> dict[str, Any]:

@@ -106,10 +106,10 @@ class GridResult(Result):
         selected = self.coordinates.matching(select or {})
         kept = selected & np.array([point.cls is not None for point in self.points])
         x, y, places = self.coordinates.subset(kept).plane(Plane(x, y, log_x, log_y))
-        missing = [self.points[k].name for k in np.flatnonzero(selected & ~kept)]
+        missing = [self.points[k].name for k in np.flatnonzero(selected & ~kept).tolist()]
         return trace_contours(
             places,
-            np.array([self.points[k].cls_values for k in np.flatnonzero(kept)]),
+            np.array([self.points[k].cls_values for k in np.flatnonzero(kept).tolist()]),
             axes=(x, y),
             is_log=(log_x, log_y),
             cl=self.cl,
