@@ -157,8 +157,8 @@ def command(
     )
     if "scan" in tasks:
         return _scan(model, **keywords["scan"])
-    if not minos and model.poi not in (None, *settings["fixed"]):
-        minos = (str(model.poi),)
+    if not minos and model.poi and not model.parameters.fixed[model.parameters.index(model.poi)]:
+        minos = (model.poi,)
     best = hl.fit(model, minos=minos, **keywords["fit"])
     return PeakResults(
         **{item.name: getattr(best, item.name) for item in fields(FitResult)},

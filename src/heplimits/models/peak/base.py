@@ -98,10 +98,11 @@ class PeakModel(Model):
             room = constraints.width[constraints.parameter == mean].sum()
             widths = room / spectrum.mean_and_width(k, self.parameters.initial)[1]
             if spectrum.first[k] + 1 == mean and widths > 1 and not self.parameters.fixed[mean]:
-                return (
+                note = (
                     f"This is a local significance: its constraint lets the peak move by "
-                    f"{widths:.2g} times its width. For the global one, use a mass scan.",
+                    f"{widths:.2g} times its width. For the global one, use a mass scan."
                 )
+                return (note,)
         return ()
 
     def physical(self) -> Self:

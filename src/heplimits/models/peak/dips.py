@@ -6,7 +6,10 @@ the minimum its derivatives are those at a fixed x. The search stays between the
 beside the mean, which have guards of their own.
 """
 
+import math
+
 from heplimits.arrays import Floats
+from heplimits.fitting import dense
 from heplimits.fitting.compilation import kernel
 from heplimits.models.peak import shapes
 from heplimits.models.peak.shares import Tables, nudge
@@ -17,7 +20,7 @@ _MOST_STEPS = 12
 
 @kernel
 def lowest_ratio(tables: Tables, dip: int, x: Floats) -> float:
-    """The guard's row. Where it is found goes into ``dip_place``."""
+    """The guard's row. Where it is found goes into ``dip_place``: NaN if it is the yield."""
     k = tables.dips[dip]
     width, mean = shapes.peak_width(tables.code[k], tables.shape[k]), tables.shape[k, shapes.MEAN]
     cell = _cell(tables, mean)
@@ -37,14 +40,19 @@ def lowest_ratio(tables: Tables, dip: int, x: Floats) -> float:
         ratio = _ratio(tables, k, cell, place, x)
         if abs(step) < 1e-5 * width:
             break
-    tables.dip_place[dip] = place
-    return ratio
+    # Other guards keep the rest positive. In a far tail, a hair below 0 would be a cliff here.
+    tables.dip_place[dip] = place if ratio > x[tables.first[k]] else math.nan
+    return max(ratio, float(x[tables.first[k]]))
 
 
 @kernel
 def differentiate_ratio(tables: Tables, dip: int, x: Floats, ratio: float, slopes: Floats) -> None:
     """After `lowest_ratio`, set its derivatives."""
     peak, place = tables.dips[dip], tables.dip_place[dip]
+    if math.isnan(place):
+        dense.fill(slopes, 0.0)
+        slopes[tables.first[peak]] = 1.0
+        return
     cell = _cell(tables, place)
     own = _height(tables, peak, cell, place)
     for k in range(len(tables.code)):
