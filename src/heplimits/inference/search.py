@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from heplimits.errors import ComputationError
+from heplimits.errors import ComputationError, Error
 
 _LAST_STEP = 1e-4
 """Newton's error after a step of this relative size is about its square."""
@@ -29,15 +29,21 @@ def find_crossing(
 
     ``function`` gives its value and its slope; an infinite value marks forbidden ground. Newton
     steps are kept within the bracket found so far. An infinite bound is reached, in effect, when
-    the function has stayed negative over many orders of magnitude.
+    the function has stayed negative over many orders of magnitude. An error from ``function``
+    counts only if the crossing is not found nearer in: a guess may be absurdly far out.
     """
     direction, room = math.copysign(1.0, bound - inside), abs(bound - inside)
     first = distance = min(abs(guess - inside), room)
     if distance == 0:
         return Crossing(inside, at_bound=room == 0)
     near, far, is_forbidden, last_step = 0.0, math.inf, False, math.inf
+    failure: Error | None = None
     for _ in range(_MOST_STEPS):
-        value, slope = function(bound if distance == room else inside + direction * distance)
+        try:
+            value, slope = function(bound if distance == room else inside + direction * distance)
+            failure = None if value > 0 else failure
+        except Error as error:
+            value, slope, failure = math.inf, 0.0, error
         if value > 0:
             far, is_forbidden = distance, value == math.inf
         elif distance == room or distance > _REACH * first:
@@ -47,6 +53,8 @@ def find_crossing(
         step = -value / (direction * slope) if direction * slope > 0 else math.inf
         if abs(step) <= _LAST_STEP * distance and distance + step <= room:
             return Crossing(inside + direction * (distance + step), at_bound=False)
+        if failure and far < max(1.02 * near, _PRECISION**2 * first):
+            raise failure
         if far - near <= _PRECISION * max(near, _PRECISION * first):
             return Crossing(inside + direction * near, at_bound=is_forbidden)
         if far == math.inf:
