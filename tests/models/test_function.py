@@ -113,6 +113,12 @@ def test_a_start_where_the_slope_vanishes_is_left(build):
     assert found.values.item() == pytest.approx(3, rel=1e-4)
 
 
+@pytest.mark.parametrize(("initial", "expected"), [(0.003, 0.003), (0, None)])
+def test_the_expected_significance_is_for_the_initial_poi(initial, expected):
+    model = hl.function_model(lambda rate: 1e4 * rate + 100, 120, initial={"rate": initial})
+    assert hl.significance(model).expected_poi == expected
+
+
 def test_channels_shapes_and_fixed_values(build):
     def expected(mu, b, tau):
         return {"CR": tau * b * np.ones((2, 2)), "SR": mu + b}
@@ -124,6 +130,7 @@ def test_channels_shapes_and_fixed_values(build):
 
 
 OPERATIONS = [
+    lambda a, b: np.cosh(a * TIMES / 9) - np.sinh(b / TIMES / 9) + np.tan(a / 3),
     lambda a, b: a * TIMES - b / TIMES + (-a) ** 3 + 2**b + a**b,
     lambda a, b: np.sin(a * TIMES) * np.cos(b) + np.tanh(a - TIMES) / np.arctan(b),
     lambda a, b: np.log(a + TIMES) + np.sqrt(b * TIMES) + np.log10(a) + abs(b - 7) + 1 / a,
@@ -206,6 +213,15 @@ def test_faults_are_named(function, options, message):
 def test_bad_observations_are_refused(observed):
     with pytest.raises(hl.InputError):
         hl.function_model(lambda a: [a, a], observed, initial={"a": 1})
+
+
+def test_a_function_need_only_be_defined_as_far_as_the_limit():
+    def expected(mu):
+        return 6000 * mu + 15 + 0 * math.sqrt(0.01 - mu)
+
+    model = hl.function_model(expected, 14, initial={"mu": 0}, bounds={"mu": (0, None)})
+    limit = hl.upper_limit(model, calculator="asymptotic")
+    assert limit.observed == pytest.approx(1.35590e-3, rel=1e-5)
 
 
 def test_where_the_function_gives_up_is_never_taken_for_a_limit():

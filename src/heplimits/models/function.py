@@ -79,6 +79,12 @@ class FunctionModel(MultiStartModel):
     compiled: bool
     """Whether fits replay a recording of the function, rather than call it."""
 
+    @property
+    def default_expected_poi(self) -> float | None:
+        """The POI's initial value, since 1 need not mean anything in the user's units."""
+        initial = self.parameters.initial.item(self.poi_index)
+        return initial if initial > 0 else None
+
     def minimise(
         self,
         data: Floats,

@@ -26,12 +26,12 @@ def profile_coverage(mean, delta):
     return stats.poisson.pmf(COUNTS, mean)[drop <= delta].sum()
 
 
-@pytest.mark.parametrize(("b", "delta", "expected"), [(1.0, 0.5, 0.55182), (0.81, 0.8, None)])
+@pytest.mark.parametrize(("b", "delta", "expected"), [(1.0, 0.5, 0.55182), (0.8001, 0.8, 0.50386)])
 def test_a_branching_fraction_with_known_background(b, delta, expected):
     found = hl.coverage(branching_fraction(b), [0, 1, 2.5], delta=delta, toys=40_000, pulls=0)
     sums = [profile_coverage(b + value, delta) for value in found.values]
     assert_near(found, sums)
-    assert sums[0] == pytest.approx(expected or sums[0], abs=1e-5)
+    assert sums[0] == pytest.approx(expected, abs=1e-4)
     assert found.cl == pytest.approx(stats.chi2.cdf(2 * delta, 1))
 
 
@@ -47,10 +47,7 @@ def test_a_branching_fraction_with_measured_nuisances(value, b, sigma_b, sigma_f
     drop += (fitted - estimate) ** 2 / (2 * variance)
     expected = (drop <= delta).mean(axis=0) @ stats.poisson.pmf(COUNTS, mean)
 
-    model, truth = (
-        branching_fraction(b, sigma_b, 1, sigma_f),
-        {"f": 1} | ({"b": b} if sigma_b else {}),
-    )
+    model, truth = branching_fraction(b, sigma_b, 1, sigma_f), {"f": 1, "b": b}
     found = hl.coverage(model, value, truth=truth, delta=delta, toys=40_000, pulls=0)
     assert_near(found, expected)
     assert found.failed_toys.tolist() == [0]
@@ -201,3 +198,8 @@ def test_a_checkpoint_tells_rules_apart_that_share_their_code(tmp_path):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(hl.InputError, match=message):
         hl.coverage(hl.load(two_bin()), **{"values": [1], "toys": 10} | options)
+
+
+def test_truth_cannot_move_a_fixed_parameter():
+    with pytest.raises(hl.InputError, match="'b' is fixed"):
+        hl.coverage(branching_fraction(1.0), 0, truth={"b": 2})

@@ -28,4 +28,5 @@ from heplimits.results.base import Result
 def command(model: "hl.Model", x: str | None, cl: list[float] | None, **options: Any) -> Result:
     """A confidence or credible region of two parameters."""
     x = x or model.parameters.names[model.poi_index]
-    return hl.region(model, x, **options, **({"cl": cl} if cl else {}))
+    levels: dict[str, Any] = {"cl": cl} if cl else {}
+    return hl.region(model, x, **levels, **options)

@@ -23,8 +23,8 @@ class Ensemble(NamedTuple):
 
     model: Model
     truth: Floats
-    index: int
-    """That of the parameter under study."""
+    studied: int
+    """The index of the parameter under study."""
     stream: tuple[int, int]
     """The seed, and this ensemble's number."""
     toys: int
@@ -32,7 +32,7 @@ class Ensemble(NamedTuple):
     @property
     def value(self) -> float:
         """The true value of the parameter under study."""
-        return self.truth.item(self.index)
+        return self.truth.item(self.studied)
 
     @property
     def batches(self) -> range:
@@ -47,7 +47,7 @@ class Ensemble(NamedTuple):
 
     def fit(self, data: Floats, start: Floats, low: float, high: float) -> Minima:
         """The fits with the parameter between ``low`` and ``high``."""
-        bounds = self.model.bounds_with(self.index, low, high)
+        bounds = self.model.bounds_with(self.studied, low, high)
         return self.model.minimise_many(data, start, *bounds, _TOLERANCE)
 
     def free_fit(self, data: Floats, start: Floats) -> Minima:
@@ -119,7 +119,7 @@ def run_batch(study: Study, task: int) -> tuple[Floats, Floats]:
     data = ensemble.draw(first)
     covers, best = study.judge(ensemble, data)
     fitted = np.isfinite(best.deviance)
-    offsets = best.values[fitted, ensemble.index] - ensemble.value
+    offsets = best.values[fitted, ensemble.studied] - ensemble.value
     sums = Sums(
         np.nansum(covers), np.isnan(covers).sum(), len(offsets), offsets.sum(), offsets @ offsets
     )
@@ -130,7 +130,7 @@ def run_batch(study: Study, task: int) -> tuple[Floats, Floats]:
 
 def _pull(ensemble: Ensemble, data: Floats, values: Floats) -> float:
     """NaN where a fit has no parabolic error, as when it has pushed a yield down to 0."""
-    model, index = ensemble.model, ensemble.index
+    model, index = ensemble.model, ensemble.studied
     variance = model.covariance(data, values, *model.parameters.bounds).variances.item(index)
     if not 0 < variance < np.inf or model.zero_yields(values):
         return np.nan

@@ -98,7 +98,7 @@ def coverage(
     pulls = check_count(pulls, "pulls", _MOST_PULLS, least=0)
     cl = _level(method, cl, delta)
     ensembles = _ensembles(model, parameter, values, truth, settings.seed)
-    name = model.parameters.names[ensembles[0].index]
+    name = model.parameters.names[ensembles[0].studied]
     chosen = _chosen(method, name, cl, settings, ensembles)
     if prior is not None or prior_range is not None:
         if not isinstance(chosen, NamedMethod) or not chosen.name.startswith("bayes"):
@@ -149,8 +149,11 @@ def _ensembles(
         raise InputError(f"truth must be a dict by parameter name, not {truth!r:.60}")
     for name in truth or {}:
         places = np.atleast_1d(np.arange(len(parameters))[parameters.place(name)])
-        if index in places or parameters.fixed[places].all():
-            raise InputError(f"truth is for free parameters other than that under study: {name!r}")
+        if index in places:
+            raise InputError(f"truth is for parameters other than {name!r}, which is under study")
+        moved = model.vector(truth)[places] != parameters.initial[places]
+        if (moved & parameters.fixed[places]).any():
+            raise InputError(f"{name!r} is fixed in the model, so truth cannot change it")
     profile = free_profile(model.with_parameters(fixed=truth), parameters.names[index])
     ensembles = []
     for number, value in enumerate(true_values.tolist()):
@@ -258,7 +261,7 @@ def _result(
         coverage=fraction,
         cl=cl,
         method=method.name if isinstance(method, NamedMethod) else "user-defined",
-        parameter=first.model.parameters.names[first.index],
+        parameter=first.model.parameters.names[first.studied],
         error=np.sqrt(toys * fraction * (1 - fraction) + 0.25) / (toys + 1),
         bias=bias,
         bias_error=np.sqrt(variance / fitted),

@@ -60,7 +60,8 @@ class Chart:
     def size(self) -> Floats:
         """The extent of each offset within the bounds."""
         middles = self.points(np.array([0.5, 0.5]), np.array([0, 1]))
-        return np.ptp(self.offsets(np.vstack([self.corners, middles])), axis=0)
+        size: Floats = np.ptp(self.offsets(np.vstack([self.corners, middles])), axis=0)
+        return size
 
     def cut_sides(self, inside: Flags) -> Flags:
         """Which sides of the box cut through the ``inside`` nodes of a lattice, not at a bound."""

@@ -38,7 +38,6 @@ class Kriging:
 
 def distances(first: Floats, second: Floats) -> Floats:
     """From each point of ``first`` (rows) to each of ``second`` (columns)."""
-    squares = sum(
-        (mine[:, None] - theirs) ** 2 for mine, theirs in zip(first.T, second.T, strict=True)
-    )
-    return np.sqrt(squares)
+    pairs = zip(first.T, second.T, strict=True)
+    lengths: Floats = np.sqrt(sum((mine[:, None] - theirs) ** 2 for mine, theirs in pairs))
+    return lengths

@@ -1,5 +1,7 @@
 """Closed curves in a plane: finding them on a grid, and what they enclose."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,9 +19,9 @@ def outline_below(x: Floats, y: Floats, heights: Floats, level: float) -> Outlin
     from contourpy import FillType, contour_generator
 
     generator = contour_generator(x, y, heights.T, fill_type=FillType.OuterOffset)
-    points, starts = generator.filled(min(heights.min(), level) - 1, level)
-    pieces = zip(points, starts, strict=True)
-    return tuple(curve for piece, at in pieces for curve in np.split(piece, at[1:-1]))  # type: ignore[arg-type,index,type-var]
+    filled: Any = generator.filled(min(heights.min(), level) - 1, level)
+    pieces = zip(*filled, strict=True)
+    return tuple(curve for piece, at in pieces for curve in np.split(piece, at[1:-1]))
 
 
 def signed_area(curve: Floats) -> float:

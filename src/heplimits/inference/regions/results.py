@@ -10,7 +10,7 @@ from heplimits.arrays import Floats, as_floats
 from heplimits.errors import InputError, check_choice
 from heplimits.inference.regions.outlines import Outline, encloses, shadow, signed_area
 from heplimits.inference.results import CalculatedResult
-from heplimits.onedim.results import ConfidenceSet, set_of
+from heplimits.onedim.results import ConfidenceSet, interval_text, set_of
 from heplimits.results.rounding import number, percent
 from heplimits.results.summary import Summary, Table
 
@@ -99,7 +99,7 @@ class RegionResult(CalculatedResult):
 
     def _stretches(self, parameter: str, cl: float) -> str:
         pieces = self.projection(parameter, cl=cl).pieces
-        return ", ".join(f"[{number(start)}, {number(end)}]" for start, end in pieces) or "empty"
+        return ", ".join(interval_text(start, end) for start, end in pieces) or "empty"
 
     def _level(self, cl: float | None) -> int:
         if cl is None:

@@ -51,7 +51,8 @@ class Surface:
         deviances = np.concatenate(list(self.job.map(_deviances, shared, tasks)))
         if deviances.min() < self.best.deviance - _IMPROVEMENT:
             raise LowerMinimum(self.fit_at(start, points[deviances.argmin()]).values)
-        return np.sqrt(np.maximum(deviances - self.best.deviance, 0.0))
+        heights: Floats = np.sqrt(np.maximum(deviances - self.best.deviance, 0.0))
+        return heights
 
     def fit_at(self, start: Floats, point: Floats) -> Minimum:
         """The fit at one point."""
@@ -131,4 +132,4 @@ def _tile_edges(centre: float, reach: float, bounds: Floats) -> Floats:
 
 
 def _unit_rows(indices: list[int], size: int) -> Floats:
-    return (np.arange(size) == np.array(indices)[:, None]).astype(float)
+    return np.vstack([np.eye(1, size, index) for index in indices])

@@ -95,6 +95,15 @@ class Symbol:
     def __pos__(self) -> "Symbol":
         return self
 
+    def tan(self) -> Any:
+        return Symbol.sin(self) / Symbol.cos(self)
+
+    def cosh(self) -> Any:
+        return (Symbol.exp(self) + Symbol.exp(-self)) / 2
+
+    def sinh(self) -> Any:
+        return Symbol.tanh(self) * self.cosh()
+
     def log10(self) -> Any:
         return Symbol.log(self) / math.log(10)
 
