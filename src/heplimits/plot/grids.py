@@ -70,6 +70,8 @@ def exclusion(
     ax.autoscale_view()
     label_axes(ax, xlabel or literal(contour.x), ylabel or literal(contour.y))
     title = ", ".join(filter(None, [f"{level(contour.cl)} CL", literal(contour.selection)]))
+    if is_excluded.all() or not is_excluded.any():
+        title += f"\n{'Every' if is_excluded.any() else 'No'} point is excluded"
     add_legend(ax, entries, title=title)
     return Drawing(ax, artists)
 
@@ -124,7 +126,7 @@ def _along_a_line(result: GridResult, ax: Axes, xlabel: str | None, ylabel: str 
         ax.set_ylim(bottom=0)
     if not has_limits:
         ax.set_ylim(min(max(columns[1:].min(), _SMALLEST_CLS_SHOWN), height / 2), 1.2)
-    name = f"{level(result.cl)} CL limit on the signal strength" if has_limits else CLS
+    name = rf"{level(result.cl)} CL limit on $\mu$" if has_limits else CLS
     label_axes(ax, xlabel or literal(label), ylabel or name)
     add_legend(ax, band_entries(artists))
     return Drawing(ax, artists)
