@@ -14,6 +14,8 @@ Function = Callable[[Any, Any], Any]
 Bundle = tuple[list[Any], float]
 """The results of some tasks, and the seconds that they took."""
 
+_SECONDS_TO_CONNECT = 10
+
 stop_request: ContextVar[threading.Event | None] = ContextVar("stop_request", default=None)
 """Set while a task runs. The event tells it that its job was abandoned."""
 
@@ -147,6 +149,6 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install 'heplimits[dask]'") from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None

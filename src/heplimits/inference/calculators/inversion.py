@@ -18,8 +18,10 @@ from heplimits.inference.calculators.settings import Settings
 LEEWAYS = 2.0 ** np.arange(-20, 8, 0.5)
 """The amounts by which `Point.lenient` lowers the observed statistic."""
 
-_REACH = 1e4
+_REACH = 1e3
 """Nothing is looked for this many times further out than the first positions."""
+_WIDEST_GAP = 20
+"""Nor is anything accepted this many times further out than a position that surely is not."""
 _EXACT_WIDTH = 1e-6
 _EXACT_GAP = 1e-4
 _SHIFTS = (-3.0, -2.0, 2.0, 3.0)
@@ -115,9 +117,16 @@ class Inversion:
         return self.points | dict(zip(even, self._measure(dict.fromkeys(even, 0)), strict=True))
 
     def _readings(self, curve: int) -> list[_Reading]:
-        found = [(x, point.estimates[curve], point) for x, point in sorted(self.points.items())]
-        size = self._log_size
-        return [_Reading(x, p.log_p - size, p.error, p.is_bound, point) for x, p, point in found]
+        readings, horizon = [], math.inf
+        for position, point in sorted(self.points.items()):
+            log_p, error, is_bound = point.estimates[curve]
+            reading = _Reading(position, log_p - self._log_size, error, is_bound, point)
+            if position > horizon and reading.margin > 0:
+                break
+            if reading.margin < -1 - 3 * error and position > self._origin:
+                horizon = min(horizon, _WIDEST_GAP * position)
+            readings.append(reading)
+        return readings
 
     def _end(self, readings: list[_Reading]) -> End:
         position, inner = _crossing(readings)
