@@ -173,6 +173,11 @@ class Model(ABC):
         """Whether the POI is among the parameters. A background-only model's is not."""
         return self.poi in self.parameters.groups or self.poi in self.parameters.names
 
+    @property
+    def is_rugged(self) -> bool:
+        """Whether `minimise` tries starts that `minimise_many` does not, and may end lower."""
+        return False
+
     def check_testable(self) -> None:
         """Refuse a model on which limits, or tests of POI = 0, would mislead."""
         _ = self.poi_index

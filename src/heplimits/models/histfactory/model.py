@@ -51,6 +51,10 @@ class WorkspaceModel(BinnedModel):
                 return super().minimise(data, scouts.values[best], lower, upper, tolerance)
         return found
 
+    @property
+    def is_rugged(self) -> bool:
+        return len(self._scatter) > 0
+
     @cached_property
     def _scatter(self) -> Floats:
         """Offsets for further starts, where normsys are so large that minima come in numbers."""
