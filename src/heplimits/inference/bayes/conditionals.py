@@ -29,11 +29,13 @@ class Conditionals:
     not have predicted.
     """
 
-    def __init__(self, outer: Marginal, inner: int, x: Floats, left_out: float) -> None:
-        self._tolerance, self._left_out = outer.goal.tolerance, left_out
+    def __init__(
+        self, outer: Marginal, inner: int, x: Floats, *, left_out: float, tolerance: float
+    ) -> None:
+        self._tolerance, self._left_out = tolerance, left_out
         self._x = x.copy()
-        self._x[[0, -1]] += 1e-6 * (x[-1] - x[0]) * np.array([1, -1])  # At an end, L may be 0.
-        self._masses = cell_means(outer.table, x) * (x[1] - x[0])
+        self._x[[0, -1]] += 1e-3 * (x[[1, -2]] - x[[0, -1]])  # At an end, L may be 0.
+        self._masses = cell_means(outer.table, x) * np.gradient(x)
         self._cuts: dict[int, _Cut] = {}
         self._possible = np.flatnonzero(outer.table.pdf(self._x) > 0)
         places = np.linspace(0, len(self._possible) - 1, _FIRST_CUTS).round().astype(int)
@@ -53,8 +55,9 @@ class Conditionals:
         """Values of y that span the posterior; a row of them for each x if it is a thin ridge."""
         rows, tables = list(self._cuts), [cut.table for cut in self._cuts.values()]
         # Where x itself is improbable, less of the conditional's tails matters.
-        weights = self._masses[rows] / self._masses.max()
-        tails = np.minimum(self._left_out / (weights + _TINY), 0.01)
+        density = self._masses / np.gradient(self._x)
+        weights = density[rows] / density.max()
+        tails = np.minimum(self._left_out / (weights + _TINY), 1e-3)
         ends = np.array([span(table, tail) for table, tail in zip(tables, tails, strict=True)])
         low, high = ends[:, 0].min(), ends[:, 1].max()
         is_thin = high - low > _THIN * np.average(ends[:, 1] - ends[:, 0], weights=weights)
@@ -75,7 +78,7 @@ class Conditionals:
         return densities
 
     def _between(self, before: int, after: int, row: int, y: Floats) -> Floats:
-        share = (row - before) / (after - before)
+        share = (self._x[row] - self._x[before]) / (self._x[after] - self._x[before])
         first, second = (self._cuts[cut].table for cut in (before, after))
 
         def unscaled(values: Floats) -> Floats:

@@ -156,6 +156,7 @@ def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:
     rng, target, metric = task_rng(plan.seed, *task.key), plan.target, plan.metric
     state, sizes = state_at(target, metric, task.positions), plan.sizes.copy()
     caution = np.ones(state.logs.shape)  # A chain that is stuck takes ever smaller steps.
+    refusals = np.zeros(state.logs.shape)
     kept: deque[State] = deque(maxlen=min(task.draws - 1, _KEPT_FOR_TUNING))
     for draw in range(task.draws):
         state, chances = _advance(plan, state, sizes[:, None] * caution, rng)
@@ -163,8 +164,14 @@ def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:
             surplus = chances[run].mean() - plan.gait.acceptance
             sizes[run] = np.minimum(sizes[run] * math.exp(2 * surplus / math.sqrt(1 + draw)), 1.2)
         caution = np.where(chances < 1e-3, caution / 2, 1.0)
+        refusals += chances < 1e-3
         kept.append(state)
-    return np.array([one.positions for one in kept]), np.array([one.forces for one in kept]), sizes
+    # One that started in a stiff corner might never leave it, so it joins the liveliest.
+    liveliest = refusals.argmin(axis=1, keepdims=True)
+    chains = np.where(refusals < task.draws / 2, np.arange(refusals.shape[1]), liveliest)
+    chosen = np.arange(len(chains))[:, None], chains
+    positions = np.array([one.positions[chosen] for one in kept])
+    return positions, np.array([one.forces[chosen] for one in kept]), sizes
 
 
 def _sample(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:

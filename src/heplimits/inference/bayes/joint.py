@@ -13,6 +13,7 @@ from heplimits.inference.bayes.marginal import marginalise
 from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior, is_poi
 from heplimits.inference.bayes.results import prior_notes
 from heplimits.inference.bayes.settings import Goal, Run
+from heplimits.inference.bayes.table import Table
 from heplimits.jobs.settings import DEFAULT_SEED, check_count
 from heplimits.models.base import Model
 
@@ -90,10 +91,12 @@ def joint_posterior(
     is_swapped = is_poi(model, indices[1])
     first, second = indices[::-1] if is_swapped else indices
     chosen = choose_prior(model, first, prior, prior_range)
+    left_out, tolerance = (1 - goal.cl) / 500, goal.tolerance
+    # The contour needs the density. A far quantile, on a long flat tail, is much harder to pin.
+    goal = goal._replace(cl=max(1 - 5 * (1 - goal.cl), 0.5))
     outer = marginalise(with_poi_confined(model, indices, goal, run), first, chosen, goal, run)
-    left_out = (1 - goal.cl) / 500
-    x = np.linspace(*span(outer.table, left_out), points)
-    conditionals = Conditionals(outer, second, x, left_out)
+    x = _spaced(outer.table, *span(outer.table, left_out), points)
+    conditionals = Conditionals(outer, second, x, left_out=left_out, tolerance=tolerance)
     y = conditionals.grid()
     density = cell_means(outer.table, x)[:, None] * conditionals.densities(y)
     if y.ndim == 2:
@@ -108,3 +111,10 @@ def joint_posterior(
         seed=run.seed if is_sampled else None,
         notes=outer.cut.notes + prior_notes(outer),
     )
+
+
+def _spaced(table: Table, low: float, high: float, points: int) -> Floats:
+    """Half of the points go by distance and half by probability, so a narrow peak gets some."""
+    values = np.unique(table.points.clip(low, high))
+    ranks = (values - low) / (high - low) + table.cdf(values)
+    return np.asarray(np.interp(np.linspace(ranks[0], ranks[-1], points), ranks, values))

@@ -21,7 +21,7 @@ from heplimits.models.base import Model
 MOST_PARAMETERS = 6000
 """The sampler holds dense matrices over the free parameters."""
 
-_QUADRATURE_PASSES = ((4.0, 0.03), (0.1, 0.3))
+_QUADRATURE_PASSES = ((4.0, 0.03), (0.1, 0.5))
 """Each pass allows a node so much noise, and stands if it falls short by no more than so much."""
 
 
@@ -107,16 +107,24 @@ def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) ->
     exact = nuisances <= quadrature.MOST_PARAMETERS
     survey = Survey(model, index, prior, exact=exact)
     wells = find_wells(survey.slices, *survey.outer_modes()) if nuisances else []
-    if exact and not wells:
-        # With nothing to integrate, nodes cost so little that the curve can be all but exact.
-        tolerance = goal.tolerance * (0.4 if nuisances else 1e-4)
-        for noise, shortfall in _QUADRATURE_PASSES:
-            found = _surveyed(survey, prior, goal, run, tolerance, noise * goal.tolerance)
-            if found.shortfall < shortfall:
-                return found
+    spread = quadrature.Spread.of(survey.slices, wells)
+    if spread:
+        survey = Survey(model, index, prior, exact=True, spread=spread)
+    if exact and (spread or not wells) and (found := _by_quadrature(survey, prior, goal, run)):
+        return found
     if exact:
         survey = Survey(model, index, prior, exact=False)
     return _sampled(survey, wells, _surveyed(survey, prior, goal, run, 10 * goal.tolerance, np.inf))
+
+
+def _by_quadrature(survey: Survey, prior: Prior, goal: Goal, run: Run) -> Marginal | None:
+    # With nothing to integrate, nodes cost so little that the curve can be all but exact.
+    tolerance = goal.tolerance * (0.4 if len(survey.slices.free) else 1e-4)
+    for noise, shortfall in _QUADRATURE_PASSES:
+        found = _surveyed(survey, prior, goal, run, tolerance, noise * goal.tolerance)
+        if found.shortfall < shortfall:
+            return found
+    return None
 
 
 def _surveyed(

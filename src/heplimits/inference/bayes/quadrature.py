@@ -10,20 +10,24 @@ import numpy as np
 from heplimits.arrays import Floats
 from heplimits.inference.bayes.coordinates import Coordinates
 from heplimits.inference.bayes.slices import Slices, log_volumes, square_roots
+from heplimits.inference.bayes.wells import Wells
 
 MOST_PARAMETERS = 3
-LEVELS = 5
+SPREAD_LEVEL = 3
+"""The least level for a `Spread`."""
 
 _HERMITE_ORDERS = ((7, 6), (17, 16))
 """The points of consecutive orders interlace, so a wall between them shows in the difference."""
 _LATTICES = {
     1: ((256, 1), (2048, 1), (16384, 1)),
-    2: ((610, 377), (4181, 2584), (28657, 17711)),
-    3: ((2039, 653), (8191, 2815), (32749, 7370)),
+    2: ((610, 377), (4181, 2584)),
+    3: ((2039, 653), (8191, 2815)),
 }
 """Sizes and Korobov multipliers. In two dimensions they are Fibonacci's lattices."""
 DEVIATIONS = 4
 _MOST_ROWS = 200_000
+_WIDEST_SPREAD = 200.0
+"""In widths of the narrowest peak."""
 
 
 class Rule(NamedTuple):
@@ -34,14 +38,43 @@ class Rule(NamedTuple):
     """The first column gives the integral. The other four give deviations from it."""
 
 
-def integrate(slices: Slices, nodes: Floats, modes: Floats, level: int) -> tuple[Floats, Floats]:
+class Spread(NamedTuple):
+    """Where the several peaks of a single parameter lie. One dense rule can cover them all."""
+
+    centre: float
+    radius: float
+
+    @classmethod
+    def of(cls, slices: Slices, wells: list[Wells]) -> "Spread | None":
+        """None if there are more parameters, or a peak is so narrow that it could be missed."""
+        if len(slices.free) > 1 or not wells:
+            return None
+        peaks = np.concatenate([pair.peaks for pair in wells])
+        variances = slices.covariances(np.full(len(peaks), slices.best[slices.index]), peaks)
+        radius = float(np.ptp(peaks) / 2 + math.sqrt(np.median(variances)))
+        is_coarse = radius < _WIDEST_SPREAD * math.sqrt(variances.min())
+        return cls(float(peaks.min() + peaks.max()) / 2, radius) if is_coarse else None
+
+
+def top_level(dimensions: int) -> int:
+    """That of the largest rule. Beyond it, sampling is the cheaper."""
+    return len(_HERMITE_ORDERS) + len(_LATTICES.get(dimensions, ())) - 1
+
+
+def integrate(
+    slices: Slices, nodes: Floats, modes: Floats, level: int, spread: Spread | None
+) -> tuple[Floats, Floats]:
     """ln of the integral of the likelihood at each node, and rows of its deviations."""
     rule = _rule(len(slices.free), level)
     step = max(_MOST_ROWS // len(rule.points), 1)
     logs, deviations = np.empty(len(nodes)), np.empty((DEVIATIONS, len(nodes)))
     for first in range(0, len(nodes), step):
         part = slice(first, first + step)
-        heights = _heights(slices, nodes[part], modes[part], rule.points, stretched=level > 0)
+        if spread is None:
+            heights = _heights(slices, nodes[part], modes[part], rule.points, stretched=level > 0)
+        else:
+            points = np.tile(spread.centre + spread.radius * rule.points, (len(nodes[part]), 1, 1))
+            heights = slices.log_likelihood(nodes[part], points)
         top = heights.max(axis=1, initial=-1e300)
         sums = (np.exp(heights - top[:, None]) @ rule.weights).T
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -17,9 +17,11 @@ from heplimits.jobs.runner import Job
 
 _CHAINS_IN_A_TEAM = 3
 _FIRST_DRAWS = 12
+"""Enough only where the posterior is all but Gaussian, so that the chains start in equilibrium."""
+_SETTLED_DRAWS = 48
 _LONGEST_WARM_UP = 768
 _MOST_DRAWS = 20_000
-_THOROUGH_WARM_UP = 90
+_THOROUGH_WARM_UP = 96
 _SLOW_MIXING = 1500
 """If the teams need this many draws in all for 1%, it pays to tune the chains again."""
 _ENOUGH, _AIM = 0.9, 0.75
@@ -66,7 +68,7 @@ class Sampler:
 
     def _converge(self, ensemble: Ensemble, nodes: Floats, guide: Curve) -> tuple[Curve, Floats]:
         """The curve, and any further nodes without which it is not to be trusted."""
-        length = _FIRST_DRAWS
+        length = _SETTLED_DRAWS if self._wells else _FIRST_DRAWS
         ensemble.warm_up(4, last=False)
         while length <= _LONGEST_WARM_UP:
             ensemble.warm_up(length // 3, last=False)
@@ -83,10 +85,10 @@ class Sampler:
                 more = self._draws_wanted(curve, len(draws.logs))
                 if not more:
                     return curve, missing
-                if length < _THOROUGH_WARM_UP and self._is_slow(len(draws.logs) + more):
+                if self._needs_tuning(length, len(draws.logs) + more):
                     break
                 draws = Draws(*map(np.concatenate, zip(draws, ensemble.sample(more), strict=True)))
-            length = min(2 * len(draws.logs), 8 * length)
+            length = max(2 * length, _SETTLED_DRAWS)
             if length >= _THOROUGH_WARM_UP:
                 ensemble.take_care()
         raise self._failure("the chains do not agree with one another (R-hat stays high)")
@@ -111,7 +113,7 @@ class Sampler:
     def _missing(self, curve: Curve, nodes: Floats, found: bridge.Bridge) -> Floats:
         tolerance, log_shares = self._goal.tolerance, curve.log_shares(self._prior)
         # Many draws make up for a small overlap. With next to none, even the stake is a guess.
-        least = _LEAST_OVERLAP * min(2 * math.sqrt(_FIRST_DRAWS / len(found.pushes)), 1.0)
+        least = _LEAST_OVERLAP * min(math.sqrt(_SETTLED_DRAWS / len(found.pushes)), 1.0)
         doubts = np.clip(_LEAST_OVERLAP / 5 / (found.overlaps + 1e-300), 1.0, 30.0)
         apart = (found.overlaps < least) & (self._stakes(curve, nodes) * doubts > tolerance)
         if apart.any():
@@ -146,8 +148,9 @@ class Sampler:
             raise self._failure(f"the relative error stays at {shortfall * goal.precision:.2g}")
         return min(math.ceil(done * min((shortfall / _AIM) ** 2 - 1, 8)), _MOST_DRAWS)
 
-    def _is_slow(self, draws: int) -> bool:
-        return draws * self._teams * (self._goal.precision / DEFAULT_PRECISION) ** 2 > _SLOW_MIXING
+    def _needs_tuning(self, length: int, draws: int) -> bool:
+        effort = draws * self._teams * (self._goal.precision / DEFAULT_PRECISION) ** 2
+        return length < _SETTLED_DRAWS or (length < _THOROUGH_WARM_UP and effort > _SLOW_MIXING)
 
 
 def r_hat(draws: Floats) -> float:

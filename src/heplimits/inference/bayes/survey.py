@@ -34,7 +34,16 @@ class Survey:
     That is found by quadrature if ``exact``, and otherwise in Laplace's approximation.
     """
 
-    def __init__(self, model: Model, index: int, prior: Prior, *, exact: bool) -> None:
+    def __init__(
+        self,
+        model: Model,
+        index: int,
+        prior: Prior,
+        *,
+        exact: bool,
+        spread: quadrature.Spread | None = None,
+    ) -> None:
+        self._spread, self._first_level = spread, quadrature.SPREAD_LEVEL if spread else 0
         profile = Profile.observed(model, index, prior.low, prior.high)
         self.slices, self.exact = Slices(model, index, profile.best.values), exact
         self.best, self.width = profile.best_value, step_size(profile)
@@ -126,7 +135,7 @@ class Survey:
     ) -> tuple[Floats, Floats, Indices]:
         """First estimates of ln L, their deviations, and the levels of the rules that gave them."""
         logs, deviations = -deviances / 2, np.zeros((quadrature.DEVIATIONS, len(nodes)))
-        levels = np.zeros(len(nodes), np.intp)
+        levels = np.full(len(nodes), self._first_level)
         if not modes.shape[1]:
             return logs, deviations, levels
         if not self.exact:
@@ -140,12 +149,12 @@ class Survey:
         high = high if high.any() else deviances < math.inf
         if high.any():
             found, deviations[:, high] = quadrature.integrate(
-                self.slices, nodes[high], modes[high], 0
+                self.slices, nodes[high], modes[high], self._first_level, self._spread
             )
             logs += (found - logs[high]).max()
             logs[high] = found
         low = ~high & (deviances < math.inf)
-        deviations[0, low], levels[low] = 1.0, -1
+        deviations[0, low], levels[low] = 1.0, self._first_level - 1
         return logs, deviations, levels
 
     def _log_volume(self, node: float, mode: Floats) -> float:
@@ -157,13 +166,16 @@ class Survey:
         weights[1:] = shares
         weights[:-1] += shares
         errors = abs(self._deviations).sum(axis=0) * weights / 2
-        return np.flatnonzero((errors > noise) & (self._levels < quadrature.LEVELS - 1))
+        can_rise = self._levels < quadrature.top_level(len(self.slices.free))
+        return np.flatnonzero((errors > noise) & can_rise)
 
     def _raise_levels(self, noisy: Indices) -> None:
         self._levels[noisy] += 1
         for level in np.unique(self._levels[noisy]):
             some = noisy[self._levels[noisy] == level]
-            found = quadrature.integrate(self.slices, self.nodes[some], self.modes[some], level)
+            found = quadrature.integrate(
+                self.slices, self.nodes[some], self.modes[some], level, self._spread
+            )
             self._logs[some], self._deviations[:, some] = found
 
 
