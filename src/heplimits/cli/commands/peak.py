@@ -114,7 +114,7 @@ class PeakResults(FitResult):
 @click.command("peak")
 @shows_result
 @_model_options
-@click.option("--minos", multiple=True, metavar="NAME", help="Use MINOS.  [default: on the POI]")
+@click.option("--minos", multiple=True, metavar="NAME", help="Add a MINOS interval to the fit.")
 @click.option("--limit", is_flag=True, help="Add the upper limit on the POI.")
 @click.option("--interval", is_flag=True, help="Add an interval on the POI.")
 @click.option("--significance", is_flag=True, help="Add the significance of the peak.")
@@ -157,8 +157,6 @@ def command(
     )
     if "scan" in tasks:
         return _scan(model, **keywords["scan"])
-    if not minos and model.poi and not model.parameters.fixed[model.parameters.index(model.poi)]:
-        minos = (model.poi,)
     best = hl.fit(model, minos=minos, **keywords["fit"])
     return PeakResults(
         **{item.name: getattr(best, item.name) for item in fields(FitResult)},
