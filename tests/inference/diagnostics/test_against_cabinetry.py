@@ -3,6 +3,7 @@
 import numpy as np
 import pyhf
 import pytest
+from iminuit import Minuit
 from numpy.testing import assert_allclose
 from support.workspace_specs import example
 
@@ -28,10 +29,11 @@ class Peer:
 
 
 @pytest.fixture(autouse=True)
-def restore_the_back_end():
+def restore_what_cabinetry_changes():
     before = pyhf.get_backend()
     yield
     pyhf.set_backend(*before)
+    Minuit(lambda x: x * x, x=0).print_level = 0  # This is one setting for the whole process.
 
 
 def assert_impacts_agree(model, peer, tolerance):

@@ -24,7 +24,7 @@ def lattice(x, y):
     return np.array(np.meshgrid(x, y), dtype=float).reshape(2, -1).T
 
 
-@given(seed=st.integers(0, 1000), angle=st.floats(0, 6.28), unit=st.sampled_from([1e-9, 1, 1e6]))
+@given(seed=st.integers(0, 1000), angle=st.floats(0, 6.28), unit=st.sampled_from([1e-18, 1, 1e6]))
 def test_a_linear_significance_gives_an_exact_line(seed, angle, unit):
     places = np.random.default_rng(seed).uniform(-1, 1, (40, 2))
     slope = np.array([np.cos(angle), np.sin(angle)])
@@ -41,6 +41,13 @@ def test_islands_are_separate_closed_curves_in_order():
     for piece in pieces:
         assert_allclose(piece[0], piece[-1])
         assert np.hypot(*np.diff(piece, axis=0).T).sum() == pytest.approx(2.06 * np.pi, rel=0.01)
+
+
+def test_a_contour_that_follows_a_mass_splitting_has_no_teeth():
+    mass, splitting = lattice(range(100, 401, 50), [3, 5, 10, 20, 40, 60, 80]).T
+    places = np.column_stack([mass, mass - splitting])
+    (line,) = contours(places, LEVEL + np.log(splitting / 7)).curves["observed"]
+    assert_allclose(line[:, 0] - line[:, 1], 5 + 5 * np.log2(7 / 5))
 
 
 def test_a_logarithmic_axis_is_interpolated_in_its_logarithm():

@@ -68,7 +68,7 @@ def test_an_archive_and_more_workers_give_the_same(result, tmp_path):
 
 
 def test_a_bad_point_is_reported_in_its_row_and_left_out_of_the_contour():
-    background, patchset = counting_grid(100, 100.0, SIZES | {(3, 2): 1.0})
+    background, patchset = counting_grid(100, 100.0, SIZES | {(3, 2): 1.0}, error=0.1)
     patchset["patches"][-1]["patch"] = []
     found = hl.grid(background, patchset, contour=True)
     assert [point.name for point in found.failed] == ["point_3_2"]

@@ -21,6 +21,10 @@ CURVES = ("observed", *(f"expected {n:+.0f} sigma" if n else "expected" for n in
 _LARGEST_SIGNIFICANCE = 5.0
 """Beyond this a point is simply excluded, and must not drag the contour towards its neighbour."""
 _WIDEST_ANGLE = np.radians(130)
+_LARGEST_RATIO_OF_LIKE_AXES = 20
+_SHEARS = np.array([[[1, 1], [0, -1]], [[1, 0], [-1, 1]]])
+_CLEAR_GAIN = 0.99
+"""A tie, which rounding would decide, goes to the plain mesh."""
 
 _Edge = tuple[int, int]
 
@@ -69,10 +73,11 @@ def trace_contours(
     through every point and never overshoots, so it invents no islands.
     """
     flat = flattened(places, is_log)
-    triangles, level = _triangulate(flat), z_value(1 - cl)
+    level = z_value(1 - cl)
     reach = max(_LARGEST_SIGNIFICANCE, abs(level) + 2)
     significances = np.vectorize(z_value)(cls_values).clip(-reach, reach)
     margins = dict(zip(CURVES, significances.T - level, strict=True))
+    triangles = _without_slivers(_smoothest_mesh(flat, margins["expected"]))
     curves = {
         name: tuple(unflattened(line, is_log) for line in zero_lines(flat, triangles, margin))
         for name, margin in margins.items()
@@ -124,17 +129,36 @@ def _walk(neighbours: dict[_Edge, list[_Edge]], start: _Edge) -> list[_Edge]:
     return path
 
 
-def _triangulate(places: Floats) -> Indices:
-    """Delaunay triangles, less the slivers that bridge dents in the edge of the grid.
+def _smoothest_mesh(places: Floats, heights: Floats) -> Any:
+    """The Delaunay mesh of (x, y), (x, x - y) or (x - y, y) that makes the level lines shortest.
 
-    A sliver joins distant points across ground where there are none, and would claim it.
+    Sensitivity often follows a difference of masses. Triangles that cut across it give a contour
+    the teeth of a saw. Each axis is scaled to its range, so that its unit does not matter.
     """
     from scipy.spatial import Delaunay
 
-    # Each axis is scaled to its range, so that its unit does not matter.
-    scaled = (places - places.min(axis=0)) / np.ptp(places, axis=0)
-    mesh: Any = Delaunay(scaled)
-    corners = scaled[mesh.simplices] @ (1, 1j)
+    def scaled(frame: Floats) -> Floats:
+        return np.asarray((frame - frame.min(axis=0)) / np.ptp(frame, axis=0))
+
+    def length_of_lines(mesh: Any) -> float:
+        """The integral of the slope: in a triangle, half of |sum of height * opposite side|."""
+        corners = scaled(places)[mesh.simplices] @ (1, 1j)
+        opposite = np.roll(corners, 1, 1) - np.roll(corners, -1, 1)
+        return float(np.abs((heights[mesh.simplices] * opposite).sum(axis=1)).sum())
+
+    plain, ranges = Delaunay(scaled(places)), np.ptp(places, axis=0)
+    if ranges.max() > _LARGEST_RATIO_OF_LIKE_AXES * ranges.min():
+        return plain
+    best = min((Delaunay(scaled(places @ shear)) for shear in _SHEARS), key=length_of_lines)
+    return best if length_of_lines(best) < _CLEAR_GAIN * length_of_lines(plain) else plain
+
+
+def _without_slivers(mesh: Any) -> Indices:
+    """The triangles, less the slivers that bridge dents in the edge of the grid.
+
+    A sliver joins distant points across ground where there are none, and would claim it.
+    """
+    corners = mesh.points[mesh.simplices] @ (1, 1j)
     angles = np.angle((np.roll(corners, 1, 1) - corners) / (np.roll(corners, -1, 1) - corners))
     rows, widest = np.arange(len(corners)), np.abs(angles).argmax(axis=1)
     is_sliver = np.abs(angles).max(axis=1) > _WIDEST_ANGLE
