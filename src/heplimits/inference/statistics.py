@@ -7,11 +7,13 @@ Each is the deviance at the tested values, less its minimum over a range of thos
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from heplimits.arrays import Floats
+from heplimits.errors import ComputationError
 from heplimits.jobs.pools import stop_if_abandoned
 from heplimits.models.base import Model
 
@@ -20,6 +22,8 @@ TOY_TOLERANCE = 1e-4
 TIE_WIDTH = 5
 """Statistics that differ by less than this many fit tolerances are equal."""
 
+_WELL_DEPTH = 1.0
+"""A lower minimum that a quick fit misses is seldom lower by more than this."""
 _FLAT = 1e-10
 _FIRST_ROWS = 128
 _SECONDS_BETWEEN_CHECKS = 0.2
@@ -53,10 +57,11 @@ class Statistic(NamedTuple):
         index = model.poi_index
         return cls((index,), (0.0,), (0.0,), (model.parameters.upper.item(index),))
 
-    def of(self, model: Model, data: Floats, start: Floats) -> Floats:
+    def of(self, model: Model, data: Floats, start: Floats, observed: float = math.nan) -> Floats:
         """The statistic for each row of ``data``, or NaN where a fit failed from every start.
 
-        ``start`` is one row, best the conditional fit of the observed data.
+        ``start`` is one row, best the conditional fit of the observed data. Where the likelihood
+        has many minima, rows that another one could move past ``observed`` get further starts.
         """
         found, done, rows = np.empty(len(data)), 0, _FIRST_ROWS
         while done < len(data):
@@ -65,6 +70,11 @@ class Statistic(NamedTuple):
             found[done : done + rows] = self._fit(model, data[done : done + rows], start)
             done += rows
             rows = math.ceil(rows * _SECONDS_BETWEEN_CHECKS / (time.perf_counter() - began + 1e-5))
+        if model.is_rugged:
+            for row in np.flatnonzero(np.abs(found - observed) < min(_WELL_DEPTH, observed)):
+                stop_if_abandoned()
+                with suppress(ComputationError):  # The quick fits did converge.
+                    found[row] = self._fit_with_care(model, data[row], start)
         return found
 
     def bounds(
@@ -94,3 +104,10 @@ class Statistic(NamedTuple):
             best = model.minimise_many(data[rows], starts, *bounds, self.tolerance)
             found[rows] = np.maximum(conditional.deviance[rows] - best.deviance, 0.0)
         return found
+
+    def _fit_with_care(self, model: Model, data: Floats, start: Floats) -> float:
+        fixed = self.bounds(model, self.tested, self.tested)
+        conditional = model.minimise(data, start, *fixed)
+        best = model.minimise(data, conditional.values, *self.bounds(model, self.low, self.high))
+        again = model.minimise(data, best.values, *fixed, self.tolerance)
+        return max(min(conditional.deviance, again.deviance) - best.deviance, 0.0)

@@ -92,6 +92,8 @@ class Job:
         tasks: Sequence[Task],
         add: Callable[[Total, Outcome], Total],
         total: Total,
+        *,
+        slow: bool = False,
     ) -> Total:
         """As `map`, but ``add`` each result to a total, which is all that a checkpoint keeps.
 
@@ -101,7 +103,7 @@ class Job:
         if self._checkpoint and tasks and (saved := self._checkpoint.replay(step)):
             done, total = saved
             self._bar.done += done
-        for result in self._run(function, shared, tasks[done:], slow=False):
+        for result in self._run(function, shared, tasks[done:], slow):
             done, total = done + 1, add(total, result)
             if self._checkpoint:
                 self._checkpoint.add(step, done, total, replaces=done > 1)

@@ -27,7 +27,6 @@ def test_few_fits_fail(shared, name):
     model, expected = published(shared, name)
     limit = hl.cls(model, expected["limit_obs"], calculator="toys", toys=3000)
     discovery = hl.significance(model, calculator="toys", toys=1500)
-    print(name, limit.failed_toys, "of", limit.toys, discovery.failed_toys, "of", discovery.toys)
     assert limit.failed_toys < 1e-3 * limit.toys
     assert discovery.failed_toys < 1e-3 * discovery.toys
 
@@ -61,9 +60,8 @@ def test_fast_fits_give_the_p_values_of_careful_ones(shared, name):
     starts[3:, pulls] += widths * rng.standard_normal((4, len(pulls)))
     for values in hypotheses:
         data = model.draw(values, toys, rng)
-        fast = statistic.of(model, data, hypotheses[0])
+        fast = statistic.of(model, data, hypotheses[0], observed)
         careful = np.array([careful_statistic(model, statistic, row, starts) for row in data])
         edge = observed - TIE_WIDTH * statistic.tolerance
         hits = np.sum(fast >= edge), np.sum(careful >= edge)
-        print(name, "hits", hits, "differ by 0.01:", np.sum(~(abs(fast - careful) < 0.01)))
         assert abs(hits[0] - hits[1]) <= 1

@@ -20,7 +20,8 @@ from heplimits.models.base import Model
 _BIN_WIDTH = 0.004
 """In the root of the statistic, which is about a number of standard deviations."""
 _MOST_BINS = 2**40
-_NUMBERS_IN_A_BATCH = 40_000
+_LEAST_LOG = -1e300
+_LARGEST_BATCH = 4000
 
 
 class Tally(NamedTuple):
@@ -57,8 +58,7 @@ class ToyCalculator:
     def __init__(self, model: Model, job: Job, *, seed: int, hybrid: bool = False) -> None:
         self.drawn = self.failed = 0
         self._model, self._job, self._seed, self._hybrid = model, job, seed, hybrid
-        numbers = len(model.parameters) + len(model.data)
-        self._batch_size = max(_NUMBERS_IN_A_BATCH // numbers, 4)
+        self._batch_size = _batch_size(model)
         self._streams = 0
         self._samples: dict[int, tuple[_Order, Tally]] = {}
 
@@ -70,7 +70,8 @@ class ToyCalculator:
         first_tasks = list(accumulate(batches, initial=0))
         work = _Work(self._model, self._seed, self._batch_size, orders, first_tasks)
         tallies: tuple[Tally, ...] = ()
-        tallies = self._job.fold(_run_batch, work, range(first_tasks[-1]), _add_batch, tallies)
+        tasks = range(first_tasks[-1])
+        tallies = self._job.fold(_run_batch, work, tasks, _add_batch, tallies, slow=True)
         for order, tally in zip(orders, tallies, strict=True):
             self._keep(order, Tally(*tally))
         return [_distribution(*self._samples[id(question)]) for question, _ in requests]
@@ -100,27 +101,33 @@ class ToyCalculator:
         self._samples[id(order.question)] = order, tally
 
 
+def _batch_size(model: Model) -> int:
+    """Toys for some hundredths of a second. Timing them instead would make results vary."""
+    cost = (len(model.parameters) + len(model.data)) ** 1.4
+    return min(max(round(1e5 / cost), 4), _LARGEST_BATCH)
+
+
 def _run_batch(work: _Work, task: int) -> tuple[int, Tally]:
     place = bisect.bisect_right(work.first_tasks, task) - 1
     (question, sampler, stream, toys), batch = work.orders[place], task - work.first_tasks[place]
     size = min(work.batch_size, toys - batch * work.batch_size)
     rng, (origin, width) = task_rng(work.seed, stream, batch), _binning(question)
-    keys, log_weights, failed = [], [], 0
-    for source in range(len(sampler.sources)):
-        data, log_densities = sampler.draw(work.model, source, size, rng)
-        found = question.statistic.of(work.model, data, question.hypotheses[0])
-        # A hybrid toy whose parameters make a yield negative lies outside the prior.
-        allowed = np.isfinite(log_densities[source])
-        failed += int((allowed & np.isnan(found)).sum())
-        kept = allowed & ~np.isnan(found)
-        bins = np.floor((np.sqrt(found[kept]) - origin) / width).clip(-_MOST_BINS, _MOST_BINS)
-        keys.append(bins.astype(np.intp) * len(sampler.sources) + source)
-        log_densities = log_densities[:, kept]
-        log_mixture = np.logaddexp.reduce(log_densities, axis=0)
-        log_weights.append(log_densities[: len(question.hypotheses)] - log_mixture)
-    logs = np.concatenate(log_weights, axis=1)
-    products = (logs + logs[:, None]).reshape(len(logs) ** 2, logs.shape[1])
-    return place, _tally(np.concatenate(keys), np.concatenate([logs, products]), failed)
+    sources = len(sampler.sources)
+    drawn = [sampler.draw(work.model, source, size, rng) for source in range(sources)]
+    data, log_densities = np.vstack([one[0] for one in drawn]), np.hstack([one[1] for one in drawn])
+    found = question.statistic.of(work.model, data, question.hypotheses[0], question.observed)
+    # A hybrid toy whose parameters make a yield negative lies outside the prior.
+    source = np.repeat(np.arange(sources), size)
+    is_allowed = np.isfinite(log_densities[source, np.arange(len(source))])
+    is_failed = is_allowed & np.isnan(found)
+    kept = np.flatnonzero(is_allowed & ~is_failed)
+    bins = np.floor((np.sqrt(found[kept]) - origin) / width).clip(-_MOST_BINS, _MOST_BINS)
+    relative = log_densities.take(kept, axis=1)
+    relative -= relative.max(axis=0)
+    logs = relative[: len(question.hypotheses)] - np.log(np.exp(relative).sum(axis=0))
+    products = (logs + logs[:, None]).reshape(len(logs) ** 2, len(kept))
+    keys = bins.astype(np.intp) * sources + source[kept]
+    return place, _tally(keys, np.concatenate([logs, products]), int(is_failed.sum()))
 
 
 def _binning(question: Question) -> tuple[float, float]:
@@ -132,9 +139,16 @@ def _binning(question: Question) -> tuple[float, float]:
 
 
 def _tally(keys: Indices, logs: Floats, failed: int) -> Tally:
+    """Sum the entries of each key, relative to their largest, which keeps far tails in range."""
     order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return Tally(distinct, np.logaddexp.reduceat(logs[:, order], starts, axis=1), failed)
+    keys, logs = keys[order], logs.take(order, axis=1)
+    is_first = np.diff(keys, prepend=keys[:1] - 1) > 0
+    starts = np.flatnonzero(is_first)
+    largest = np.maximum(np.maximum.reduceat(logs, starts, axis=1), _LEAST_LOG)
+    logs -= largest.take(np.cumsum(is_first) - 1, axis=1)
+    with np.errstate(divide="ignore"):
+        log_sums = largest + np.log(np.add.reduceat(np.exp(logs), starts, axis=1))
+    return Tally(keys[starts], log_sums, failed)
 
 
 def _merged(one: Tally, other: Tally) -> Tally:
