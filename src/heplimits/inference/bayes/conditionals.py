@@ -62,8 +62,9 @@ class Conditionals:
         low, high = ends[:, 0].min(), ends[:, 1].max()
         is_thin = high - low > _THIN * np.average(ends[:, 1] - ends[:, 0], weights=weights)
         if is_thin and all(len(table.pieces("bayes", 0.999)) == 1 for table in tables):
-            low, high = (np.interp(self._x, self._x[rows], end) for end in ends.T)
-        return np.asarray(np.linspace(low, high, len(self._x)).T)
+            starts, stops = (np.interp(self._x, self._x[rows], end) for end in ends.T)
+            return np.linspace(starts, stops, len(self._x), axis=1)
+        return spaced(tables, weights * np.gradient(self._x[rows]), low, high, len(self._x))
 
     def densities(self, y: Floats) -> Floats:
         """A row for each x, at the values that `grid` gave."""
@@ -112,6 +113,14 @@ def span(table: Table, left_out: float) -> tuple[float, float]:
     (low, high), (first, last) = table.quantile([left_out, 1 - left_out]), table.points[[0, -1]]
     margin = (high - low) / 20
     return first if low - first < margin else low, last if last - high < margin else high
+
+
+def spaced(tables: list[Table], weights: Floats, low: float, high: float, count: int) -> Floats:
+    """Half of the values go by distance and half by probability, so a narrow peak gets some."""
+    values = np.linspace(low, high, 20 * count)
+    below = np.average([table.cdf(values) for table in tables], axis=0, weights=weights)
+    ranks = np.linspace(0, 1, len(values)) + below
+    return np.asarray(np.interp(np.linspace(ranks[0], ranks[-1], count), ranks, values))
 
 
 def cell_means(table: Table, values: Floats) -> Floats:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heplimits.errors import InputError
 from heplimits.inference.bayes.curve import Curve
 from heplimits.inference.bayes.priors import Prior
 from heplimits.inference.bayes.settings import Goal
+from heplimits.inference.bayes.slices import Slices
 from heplimits.inference.bayes.table import ImproperPosteriorError, tabulate
 
 _GROWTH = 1000.0
@@ -24,6 +26,28 @@ class CutOff(NamedTuple):
     was_open: bool = False
     """Whether the posterior goes on beyond that range."""
     notes: tuple[str, ...] = ()
+
+
+def check_nuisances(slices: Slices, goal: Goal) -> None:
+    """Refuse a parameter without a bound if the likelihood is still high a thousandfold out."""
+    columns, sides = np.nonzero(np.isinf(slices.box).T)
+    if not len(columns):
+        return
+    node, best = slices.best[slices.index, None], slices.best[slices.free]
+    sigmas = np.sqrt(slices.covariances(node, best[None])[0].diagonal())
+    points = np.tile(best, (len(columns) + 1, 1))
+    steps = (2 * sides - 1) * _GROWTH * (abs(best) + sigmas)[columns]
+    points[np.arange(len(columns)), columns] += steps
+    try:
+        *logs, top = slices.log_likelihood(node, points[None])[0]
+    except InputError:  # A user's function need not be defined that far out.
+        return
+    if max(logs) > top + math.log(goal.precision / _GROWTH):
+        name = slices.model.parameters.names[slices.free[columns[np.argmax(logs)]]]
+        raise ImproperPosteriorError(
+            f"the posterior is improper: the likelihood does not fall off as {name!r} runs to "
+            "infinity, and its prior is flat; fix, bound or constrain it"
+        )
 
 
 def cut_off(curve: Curve, prior: Prior, goal: Goal, scale: float, name: str) -> CutOff:

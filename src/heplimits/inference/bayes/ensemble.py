@@ -111,8 +111,11 @@ class Ensemble:
     def warm_up(self, draws: int, *, last: bool) -> None:
         """Run and tune the step sizes. Then tune the metric, or if that is ``last``, the shears."""
         plan = self._plan
-        positions, forces, sizes = zip(*self._map(_warm_up, draws), strict=True)
+        positions, forces, sizes, refusals = zip(*self._map(_warm_up, draws), strict=True)
         history, forces_seen = np.concatenate(positions, axis=2), np.concatenate(forces, axis=2)
+        if not last:  # A rescue also empties the foot of any wall, which takes time to fill again.
+            stuck = np.concatenate(refusals, axis=1)
+            history, forces_seen = _rescued(history, stuck), _rescued(forces_seen, stuck)
         self._positions = history[-1]
         self._plan = plan = replace(plan, sizes=np.exp(np.log(sizes).mean(axis=0)))
         if plan.sizes.min() < _STALLED_STEP:
@@ -141,18 +144,18 @@ class Ensemble:
             logs.append(np.concatenate(new_logs, axis=-1))
         return Draws(np.concatenate(gains), np.concatenate(logs))
 
-    def _map(self, function: "_Step", draws: int) -> list[tuple[Floats, Floats, Floats]]:
+    def _map(self, function: "_Step", draws: int) -> list[tuple[Floats, ...]]:
         self._rounds += 1
         teams = enumerate(np.split(self._positions, self._teams, axis=1))
         tasks = [_Task((self._key, self._rounds, team), part, draws) for team, part in teams]
         return list(self._job.map(function, self._plan, tasks))
 
 
-_Step = Callable[[_Plan, _Task], tuple[Floats, Floats, Floats]]
+_Step = Callable[[_Plan, _Task], tuple[Floats, ...]]
 
 
-def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:
-    """The last few positions and forces, and better step sizes."""
+def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats, Floats]:
+    """The last few positions and forces, better step sizes, and how often each chain stuck."""
     rng, target, metric = task_rng(plan.seed, *task.key), plan.target, plan.metric
     state, sizes = state_at(target, metric, task.positions), plan.sizes.copy()
     caution = np.ones(state.logs.shape)  # A chain that is stuck takes ever smaller steps.
@@ -166,12 +169,15 @@ def _warm_up(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:
         caution = np.where(chances < 1e-3, caution / 2, 1.0)
         refusals += chances < 1e-3
         kept.append(state)
-    # One that started in a stiff corner might never leave it, so it joins the liveliest.
+    positions = np.array([one.positions for one in kept])
+    return positions, np.array([one.forces for one in kept]), sizes, refusals / task.draws
+
+
+def _rescued(history: Floats, refusals: Floats) -> Floats:
+    """A chain that started in a stiff corner might never leave it, so it joins the liveliest."""
     liveliest = refusals.argmin(axis=1, keepdims=True)
-    chains = np.where(refusals < task.draws / 2, np.arange(refusals.shape[1]), liveliest)
-    chosen = np.arange(len(chains))[:, None], chains
-    positions = np.array([one.positions[chosen] for one in kept])
-    return positions, np.array([one.forces[chosen] for one in kept]), sizes
+    chains = np.where(refusals < 0.5, np.arange(refusals.shape[1]), liveliest)
+    return np.asarray(history[:, np.arange(len(chains))[:, None], chains])
 
 
 def _sample(plan: _Plan, task: _Task) -> tuple[Floats, Floats, Floats]:

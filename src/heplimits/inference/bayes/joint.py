@@ -7,13 +7,12 @@ import numpy as np
 
 from heplimits.arrays import Floats
 from heplimits.errors import InputError
-from heplimits.inference.bayes.conditionals import Conditionals, cell_means, span
+from heplimits.inference.bayes.conditionals import Conditionals, cell_means, spaced, span
 from heplimits.inference.bayes.credible import free_index, with_poi_confined
 from heplimits.inference.bayes.marginal import marginalise
 from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior, is_poi
 from heplimits.inference.bayes.results import prior_notes
 from heplimits.inference.bayes.settings import Goal, Run
-from heplimits.inference.bayes.table import Table
 from heplimits.jobs.settings import DEFAULT_SEED, check_count
 from heplimits.models.base import Model
 
@@ -95,7 +94,7 @@ def joint_posterior(
     # The contour needs the density. A far quantile, on a long flat tail, is much harder to pin.
     goal = goal._replace(cl=max(1 - 5 * (1 - goal.cl), 0.5))
     outer = marginalise(with_poi_confined(model, indices, goal, run), first, chosen, goal, run)
-    x = _spaced(outer.table, *span(outer.table, left_out), points)
+    x = spaced([outer.table], np.ones(1), *span(outer.table, left_out), points)
     conditionals = Conditionals(outer, second, x, left_out=left_out, tolerance=tolerance)
     y = conditionals.grid()
     density = cell_means(outer.table, x)[:, None] * conditionals.densities(y)
@@ -111,10 +110,3 @@ def joint_posterior(
         seed=run.seed if is_sampled else None,
         notes=outer.cut.notes + prior_notes(outer),
     )
-
-
-def _spaced(table: Table, low: float, high: float, points: int) -> Floats:
-    """Half of the points go by distance and half by probability, so a narrow peak gets some."""
-    values = np.unique(table.points.clip(low, high))
-    ranks = (values - low) / (high - low) + table.cdf(values)
-    return np.asarray(np.interp(np.linspace(ranks[0], ranks[-1], points), ranks, values))

@@ -9,7 +9,7 @@ from heplimits.arrays import Floats
 from heplimits.errors import InputError
 from heplimits.inference.bayes import quadrature
 from heplimits.inference.bayes.curve import Curve
-from heplimits.inference.bayes.cutoff import CutOff, cut_off
+from heplimits.inference.bayes.cutoff import CutOff, check_nuisances, cut_off
 from heplimits.inference.bayes.priors import Prior
 from heplimits.inference.bayes.sampling import Sampler, unsampled_probability
 from heplimits.inference.bayes.settings import Goal, Run
@@ -84,15 +84,12 @@ class Marginal:
 
     def _is_resolved(self) -> bool:
         curve, prior, tolerance = self.curve, self.cut.prior, self.goal.tolerance
+        if len(curve.missing_nodes(curve.log_shares(prior), 20 * tolerance, np.inf)):
+            return False
         if self.sampled is None:
-            allowed, shortfall = tolerance / 10, 0.1
-        elif unsampled_probability(curve, self.sampled, prior) > 2 * tolerance:
-            return False
-        else:
-            allowed, shortfall = 20 * tolerance, 3.0
-        if len(curve.missing_nodes(curve.log_shares(prior), allowed, np.inf)):
-            return False
-        return self.shortfall < shortfall
+            return self.goal.shortfall(self.table, self.ends, self.errors) < 0.3
+        is_covered = unsampled_probability(curve, self.sampled, prior) < 2 * tolerance
+        return is_covered and self.shortfall < 3
 
 
 def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) -> Marginal:
@@ -106,6 +103,7 @@ def marginalise(model: Model, index: int, prior: Prior, goal: Goal, run: Run) ->
         )
     exact = nuisances <= quadrature.MOST_PARAMETERS
     survey = Survey(model, index, prior, exact=exact)
+    check_nuisances(survey.slices, goal)
     wells = find_wells(survey.slices, *survey.outer_modes()) if nuisances else []
     spread = quadrature.Spread.of(survey.slices, wells)
     if spread:

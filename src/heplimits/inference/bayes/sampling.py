@@ -19,6 +19,7 @@ _CHAINS_IN_A_TEAM = 3
 _FIRST_DRAWS = 12
 """Enough only where the posterior is all but Gaussian, so that the chains start in equilibrium."""
 _SETTLED_DRAWS = 48
+_FEW_PARAMETERS = 40
 _LONGEST_WARM_UP = 768
 _MOST_DRAWS = 20_000
 _THOROUGH_WARM_UP = 96
@@ -68,7 +69,8 @@ class Sampler:
 
     def _converge(self, ensemble: Ensemble, nodes: Floats, guide: Curve) -> tuple[Curve, Floats]:
         """The curve, and any further nodes without which it is not to be trusted."""
-        length = _SETTLED_DRAWS if self._wells else _FIRST_DRAWS
+        is_costly = len(self._survey.slices.free) > _FEW_PARAMETERS
+        length = _FIRST_DRAWS if is_costly and not self._wells else _SETTLED_DRAWS
         ensemble.warm_up(4, last=False)
         while length <= _LONGEST_WARM_UP:
             ensemble.warm_up(length // 3, last=False)
