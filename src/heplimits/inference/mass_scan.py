@@ -248,7 +248,8 @@ def _default_masses(
         # A peak within one bin looks the same wherever in that bin it is.
         return max(found, 10 * spectrum.axis.narrowest)
 
-    masses, mass = [], max(model.parameters.lower.item(index), low + width(low))
+    masses: list[float] = []
+    mass = max(model.parameters.lower.item(index), low + width(low))
     last = min(model.parameters.upper.item(index), high - width(high))
     while mass <= last and len(masses) <= MOST_MASSES:
         masses.append(mass)

@@ -17,10 +17,14 @@ def fitted(spectrum):
 
 def finds_the_right_minimum(spectrum):
     """Whether the fit is as low as one that starts from the truth, within a third of a sigma."""
-    found = fitted(spectrum)
-    model = found.model
-    informed = model.minimise(model.data, model.vector(spectrum.truth), *model.parameters.bounds)
-    return found.minimum.deviance < informed.deviance + 0.1
+    try:
+        found = fitted(spectrum)
+    except hl.ComputationError:
+        return False
+    model, truth = found.model, found.model.vector(spectrum.truth)
+    informed = model.minimise_many(model.data, truth, *model.parameters.bounds).deviance
+    at_truth = model.evaluate(model.data, truth).deviance
+    return found.minimum.deviance < np.fmin(informed, at_truth)[0] + 0.1
 
 
 def peaks(*items, seed=0):
@@ -33,10 +37,12 @@ def test_varied_spectra_reach_the_right_minimum():
 
 
 @pytest.mark.validation
-@pytest.mark.parametrize("sigmas", [(5, 40), (5, 6)])
-def test_99_percent_of_1000_spectra_reach_the_right_minimum(sigmas):
-    seeds = range(10_000, 11_000)
-    right = [finds_the_right_minimum(spectra.random_spectrum(k, sigmas=sigmas)) for k in seeds]
+@pytest.mark.parametrize(
+    "kind", [{}, {"sigmas": (5, 6)}, {"events": (10, 300)}], ids=["any", "weak", "pure"]
+)
+def test_99_percent_of_1000_spectra_reach_the_right_minimum(kind):
+    seeds = range(30_000, 31_000)
+    right = [finds_the_right_minimum(spectra.random_spectrum(k, **kind)) for k in seeds]
     print(f"{sum(right)} of 1000")
     assert sum(right) >= 990
 
@@ -44,7 +50,7 @@ def test_99_percent_of_1000_spectra_reach_the_right_minimum(sigmas):
 @pytest.mark.validation
 def test_the_yields_pulls_are_standard_at_high_counts():
     pulls = []
-    for seed in range(20_000, 21_000):
+    for seed in range(40_000, 41_000):
         spectrum = spectra.random_spectrum(seed, sigmas=(300, 1000), events=(1e6, 1e8))
         found = fitted(spectrum)
         pulls.append((found.values["yield"] - spectrum.truth["yield"]) / found.errors["yield"])
@@ -97,6 +103,11 @@ def test_a_tail_beyond_the_argus_endpoint_does_not_hide_the_peak():
     counts = spectra.expected_counts("voigt", "argus", truth, edges)
     found = fitted(spectra.Spectrum(counts, edges, "voigt", "argus", truth))
     assert dict(found.values) == pytest.approx(truth, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", [2015, 2021, 2352, 2358])
+def test_a_faint_background_is_found_beside_a_peak_at_the_edge(seed):
+    assert finds_the_right_minimum(spectra.random_spectrum(seed, events=(10, 300)))
 
 
 def test_a_flat_valley_does_not_send_the_fit_to_another_minimum():

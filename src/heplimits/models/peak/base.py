@@ -21,7 +21,7 @@ from heplimits.models.peak.spectrum import Spectrum
 if TYPE_CHECKING:
     from heplimits.models.peak.binned import BinnedPeakModel
 
-_FLAT_VALLEY_TOLERANCES = (1e-9, 1e-5)
+_FLAT_VALLEY_TOLERANCES = (1e-9, 1e-5, 1e-3)
 """For parameters that the data barely tell apart, such as those of a weak peak's tail."""
 
 
@@ -157,18 +157,13 @@ class PeakModel(Model):
     def _retry(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
     ) -> Minimum:
-        """Other starts can lose the peak, so a minimum that lies above ``start`` is a failure."""
+        """Other starts can lose the peak, so the same start is first given more slack."""
         for looser in (value for value in _FLAT_VALLEY_TOLERANCES if value > tolerance):
             found = self._attempt(data, start, lower, upper, looser)
             if not math.isnan(found.deviance):
                 return found
-        tolerance = max(tolerance, _FLAT_VALLEY_TOLERANCES[-1])
-        ceiling = self.evaluate(data, start.clip(lower, upper)).deviance[0] + 10 * tolerance
-        for other_start in self._other_starts(start):
-            found = self._attempt(data, other_start, lower, upper, tolerance)
-            if found.deviance <= ceiling:
-                return found
-        return found._replace(deviance=math.nan)
+        tolerance = max(tolerance, _FLAT_VALLEY_TOLERANCES[1])
+        return super()._retry(data, start, lower, upper, tolerance)
 
     def _other_starts(self, start: Floats) -> Iterator[Floats]:
         """A mean moves by a part of its peak's width: a tenth of itself would lose the peak."""

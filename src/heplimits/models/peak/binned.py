@@ -39,7 +39,7 @@ class BinnedPeakModel(PeakModel, BinnedModel):
     @property
     def mask(self) -> tuple[tuple[float, float], ...]:
         changes = np.flatnonzero(np.diff(self.source.masked, prepend=False, append=False))
-        return tuple(map(tuple, self.edges[changes].reshape(-1, 2).tolist()))
+        return tuple((low, high) for low, high in self.edges[changes].reshape(-1, 2).tolist())
 
     @property
     def histogram(self) -> Histogram:

@@ -166,7 +166,7 @@ def _unbinned(
     low, high = np.where(np.isfinite(ends[0]), ends[0], span).tolist()
     if not low < high:
         raise InputError("the events span no range; give one with range=(low, high)")
-    inside = np.count_nonzero((events >= low) & (events <= high))
+    inside = int(np.count_nonzero((events >= low) & (events <= high)))
     spectrum, settings, poi = recipe.build(Axis(low, high, 1e-5 * (high - low)), inside)
     windows = as_windows([] if mask is None else mask, "mask")
     for start, end in windows[(windows[:, 1] <= low) | (windows[:, 0] >= high)]:

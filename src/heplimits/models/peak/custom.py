@@ -45,7 +45,8 @@ class Template:
             raise InputError(f"the template is negative in {place}; merge or smooth its bins")
 
     def cumulative(self, x: Floats, values: Floats) -> Floats:
-        return np.interp(x, self.histogram.edges, np.append(0, self.histogram.counts.cumsum()))
+        totals = np.append(0, self.histogram.counts.cumsum())
+        return np.asarray(np.interp(x, self.histogram.edges, totals))
 
     def density(self, x: Floats, values: Floats) -> Floats:
         heights = np.pad(self.histogram.counts / self.histogram.widths, 1)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,18 +20,21 @@ if TYPE_CHECKING:
 _TOLERANCE = 1e-3
 _MOST_BUMPS = 8
 _WORTH_A_FIT = 0.6
-"""A bump is fitted if it promises this share of the best gain so far."""
+"""A bump is fitted if it promises this share of the best gain so far, less the next."""
+_GAIN_NOISE = 6.0
 _DIP_MARGIN = 9.0
 """A peak that is free to move is taken for a deficit only if that fits better by this much."""
 _SAME_DEVIANCE = 0.1
 _FALLS = (0.03, 0.1, 0.3)
 """An ARGUS background may end where the counts fall below these parts of their median."""
 
-_OTHER_FORMS = {
+_OTHER_FORMS: dict[int, list[tuple[float, tuple[float, ...]]]] = {
     shapes.DOUBLE_GAUSSIAN: [(0.7, (4.0, 0.5)), (1.0, (6.0, 0.8)), (0.4, (3.0, 0.25))],
     shapes.CRYSTAL_BALL: [(0.8, (0.7, 8.0, 0.7, 8.0)), (1.0, (2.5, 1.5, 2.5, 1.5))],
 }
 """More starts for shapes with several minima: a factor on the width, and the other parameters."""
+_VOIGT_FORMS = ((0.1, 2.0), (1.0, 0.0))
+"""Its sigma and gamma, as multiples of its Gaussian width."""
 
 
 def start_values(model: "BinnedPeakModel") -> Floats:
@@ -51,7 +54,7 @@ def start_values(model: "BinnedPeakModel") -> Floats:
             emptied = model.data.copy()
             emptied[stop : len(counts)] = 0
             starts.append(StartSearch(replace(model, data=emptied)).run())
-    return min(map(search.fit, starts), key=lambda fit: fit.deviance).values
+    return search.refine(min(map(search.fit, starts), key=lambda fit: fit.deviance)).values
 
 
 def _after_last(flags: Flags) -> int:
@@ -75,14 +78,27 @@ class StartSearch:
             self.lower[first[k] : first[k + 1]] = self.start[first[k] : first[k + 1]]
             self.upper[first[k] : first[k + 1]] = self.start[first[k] : first[k + 1]]
             self.lower[first[k]] = self.upper[first[k]] = 0.0
-        best, placed = self._fit_background(), []
+        best = self._fit_background()
+        placed: list[int] = []
         for k in sorted(peaks, key=lambda k: not self.is_given[first[k] + 1]):
-            best = self._refine_form(k, self._place(k, best, placed))
+            best = self._refine_form(k, self._renew_background(self._place(k, best, placed)))
             placed.append(k)
         nameless = [k for k in peaks if not self.is_given[first[k] + 1]]
         for pair in combinations(nameless, 2):
             best = self._in_order(*pair, best)
         return best.values.clip(*self.model.parameters.bounds)
+
+    def refine(self, best: Minimum) -> Minimum:
+        """After `run`, try other forms of each peak, and an endpoint beneath each peak near it."""
+        for k in self.spectrum.peaks:
+            for endpoint, side in product(self.free_endpoints(), (-1.0, 0.0, 1.0)):
+                mean, width = self.spectrum.mean_and_width(k, best.values)
+                if abs(best.values[endpoint] - mean) < 3 * width:
+                    start = best.values.copy()
+                    start[endpoint] = mean + side * width
+                    best = min(best, self.fit(start), key=lambda fit: fit.deviance)
+            best = self._refine_form(k, best)
+        return best
 
     def free_endpoints(self) -> list[int]:
         """The indices of the ARGUS endpoints that the user has left to be found."""
@@ -122,7 +138,8 @@ class StartSearch:
             for _ in range(_MOST_BUMPS if sign > 0 else 2):
                 lowest = min((fit.deviance for fit in fits), default=without.deviance)
                 achieved = without.deviance - lowest if lowest < math.inf else 0.0
-                bump = bumps.take(sign, _WORTH_A_FIT * (achieved + margin) if fits else 0.0)
+                least = _WORTH_A_FIT * (achieved + margin) - _GAIN_NOISE
+                bump = bumps.take(sign, least if fits else 0.0)
                 if bump is None:
                     break
                 found = self.fit(self._with_bump(k, without.values, bump))
@@ -130,6 +147,17 @@ class StartSearch:
                     fits.append(found)
                     bumps.discount(*self.spectrum.mean_and_width(k, found.values))
         return min(fits or [self.fit(without.values)], key=lambda fit: fit.deviance)
+
+    def _renew_background(self, best: Minimum) -> Minimum:
+        """A background that was bent to fit a dominant peak may then vanish, and so stay bent."""
+        spectrum, start = self.spectrum, best.values.copy()
+        signals = sum(component.is_signal for component in spectrum.components)
+        yields, first = start[spectrum.first[:-1]], spectrum.first[signals]
+        if first == len(start) or yields[:signals].sum() <= yields[signals]:
+            return best
+        start[first:] = self.start[first:]
+        start[spectrum.first[signals:-1]] *= 0.1
+        return min(best, self.fit(start), key=lambda fit: fit.deviance)
 
     def _plain_starts(self, k: int, without: Minimum, placed: list[int]) -> Iterator[Floats]:
         """Those that no bump suggests: the user's, all the data, and half of another peak."""
@@ -176,15 +204,21 @@ class StartSearch:
         """Free the tails or the second Gaussian of peak k."""
         first, end = self.spectrum.first[k : k + 2]
         self._release(first, end)
-        if self._code(k) not in _OTHER_FORMS or self.model.parameters.fixed[first + 3 : end].all():
+        if self.model.parameters.fixed[first + 3 : end].all():
             return best
         fits = [self.fit(best.values)]
-        for narrower, others in _OTHER_FORMS[self._code(k)]:
+        for form in self._other_forms(k, best.values):
             start = best.values.copy()
-            start[first + 2] *= narrower
-            start[first + 3 : end] = others[: end - first - 3]
+            start[first + 2 : end] = form[: end - first - 2]
             fits.append(self.fit(start))
         return min([*fits, best], key=lambda fit: fit.deviance)
+
+    def _other_forms(self, k: int, values: Floats) -> Floats:
+        """Rows of the width of peak k and the parameters after it."""
+        width = self.spectrum.mean_and_width(k, values)[1]
+        if self._code(k) == shapes.VOIGT:
+            return width * np.array(_VOIGT_FORMS)
+        return np.array([(share * width, *rest) for share, rest in _OTHER_FORMS[self._code(k)]])
 
     def _in_order(self, one: int, other: int, best: Minimum) -> Minimum:
         """Swap two peaks if that fits better, or as well and puts the lower mean first."""

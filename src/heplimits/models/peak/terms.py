@@ -21,7 +21,7 @@ def poisson_rows(histogram: Histogram) -> Rows:
     """
     edges, counts, variances = histogram.edges, histogram.counts, histogram.variances
     if not histogram.is_weighted:
-        return Rows(edges, np.full(len(counts), COUNT), 1.0 - histogram.masked)
+        return Rows(edges, np.full(len(counts), COUNT), np.where(histogram.masked, 0.0, 1.0))
     for index in np.flatnonzero((variances == 0) & (counts != 0)).tolist():
         raise InputError(f"{histogram.place(index)} holds {counts[index]:g}, but has no variance")
     sums, squares, negatives = _pooled(histogram)

@@ -38,7 +38,7 @@ class EventLikelihood:
     def __init__(self, spectrum: Spectrum, windows: Floats, constraints: Constraints) -> None:
         self.spectrum, self.windows, self.constraints = spectrum, windows, constraints
         edges = np.unique(np.append(spectrum.axis[:2], windows.clip(*spectrum.axis[:2])))
-        weight = 1.0 - self.is_masked((edges[:-1] + edges[1:]) / 2)
+        weight = np.where(self.is_masked((edges[:-1] + edges[1:]) / 2), 0.0, 1.0)
         self.rows = Rows(edges, np.full(len(weight), COUNT), weight)
         """Empty bins, whose terms add up to the expected number of events."""
         self._local = threading.local()
@@ -109,7 +109,7 @@ class UnbinnedPeakModel(PeakModel):
         places, weights = self.likelihood.events(self.data)
         bins = min(max(round(math.sqrt(weights.sum())), 20), 100) if bins is None else bins
         try:
-            counts, edges = np.histogram(places, bins, self.fit_range, weights=weights)  # type: ignore[arg-type]
+            counts, edges = np.histogram(places, bins, self.fit_range, weights=weights)
         except (TypeError, ValueError) as error:
             raise InputError(f"bins: {error}") from None
         if (edges[0], edges[-1]) != self.fit_range:
@@ -190,7 +190,8 @@ class UnbinnedPeakModel(PeakModel):
     def _attempt_many(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
     ) -> Minima:
-        found = [self._attempt(*row, tolerance) for row in _rows(data, start, lower, upper)]  # type: ignore[call-arg]
+        rows = _rows(data, start, lower, upper)
+        found = [self._attempt(one, first, low, high, tolerance) for one, first, low, high in rows]
         return Minima(*map(np.array, zip(*found, strict=True)))
 
     def _saturated_twice_nll(self) -> float:
@@ -220,7 +221,7 @@ class UnbinnedPeakModel(PeakModel):
         for k in spectrum.peaks:
             mean, width = spectrum.mean_and_width(k, values)
             reach = np.arcsinh((np.array([low, high]) - mean) / (2 * width))
-            parts.append(mean + 2 * width * np.sinh(np.linspace(*reach, count)))
+            parts.append(mean + 2 * width * np.sinh(np.linspace(reach[0], reach[1], count)))
         for k, component in enumerate(spectrum.components):
             if component.code == shapes.ARGUS:  # Its slope is infinite at the endpoint.
                 endpoint = values[spectrum.first[k] + 1]
@@ -251,7 +252,7 @@ def checked_events(events: ArrayLike) -> Floats:
         )
     if len(found) > MOST_EVENTS:
         raise InputError(f"an unbinned fit takes up to {MOST_EVENTS:,} events; fit a histogram")
-    return found[~np.ma.getmaskarray(events)]
+    return found[~np.ma.getmaskarray(np.ma.asanyarray(events))]
 
 
 def data_set(likelihood: EventLikelihood, events: Floats, auxiliary: Floats) -> Floats:
