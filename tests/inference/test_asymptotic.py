@@ -131,3 +131,17 @@ def test_no_background():
 @given(st.floats(-40, 1e4))
 def test_log_tail_equals_scipy(z):
     assert log_tail(z) == pytest.approx(special.log_ndtr(-z), rel=1e-12, abs=1e-15)
+
+
+@pytest.mark.parametrize("signal", [1e-8, 1.0, 1e8])
+def test_a_band_that_no_signal_reaches_is_infinite(signal):
+    """A 30% Gaussian error caps sqrt(q_A) at 3.33, and the +2 sigma limit needs 3.66."""
+    limit = upper_limit(hl.counting(100, signal, 100, signal_error=0.3 * signal))
+    assert limit.expected[3] * signal == pytest.approx(49.98447)
+    assert limit.expected[4] == math.inf
+
+
+@pytest.mark.parametrize("method", ["cls", "clsb"])
+def test_a_signal_that_can_always_vanish_has_no_limit(method):
+    with pytest.raises(hl.ComputationError, match="no value of 'mu' is excluded"):
+        upper_limit(hl.counting(23, 1, 30, signal_error=0.8), method=method)

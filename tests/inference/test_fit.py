@@ -140,3 +140,17 @@ def test_scan_equals_the_closed_form():
     expected = 2 * (mean - 20 + 20 * np.log(20 / mean))
     np.testing.assert_allclose(result.delta_twice_nll, expected, atol=1e-8)
     assert result.delta_twice_nll[[0, -1]] == pytest.approx([9, 9], rel=1e-6)
+
+
+def test_a_minimum_that_just_touches_a_bound_is_on_it():
+    found = hl.fit(hl.counting(60, 1, 60))
+    assert (found.values["mu"], found.at_bound) == (0.0, ("mu",))
+
+
+def test_a_minimum_where_the_yield_has_no_slope():
+    couplings = hl.function_model(
+        lambda a, b: a * a + b * b, 9, errors=1.0, initial={"a": 1, "b": 1}
+    )
+    found = hl.fit(couplings, fixed={"a": 4})
+    assert found.values["b"] == pytest.approx(0, abs=1e-6)
+    assert found.errors["b"] == pytest.approx(14**-0.5, rel=1e-4)  # -2 ln L = (7 + b^2)^2

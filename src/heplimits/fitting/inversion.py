@@ -36,9 +36,9 @@ def invert_hessian(
     dense.copy(state.scale, state.origin)
     for kind in range(SINGULAR + 1):
         linearise(model, state, kind != OBSERVED)
-        curved = _set_diagonal(state, kind)
+        _set_diagonal(state, kind)
         hessian.assemble(model, state, kind == OBSERVED)
-        if curved and hessian.factor(state):
+        if (kind == SINGULAR or _is_curved(state)) and hessian.factor(state):
             _invert_shared(state, root, variances)
             _invert_blocks(state, blocks, variances)
             if _mark_undetermined(state, variances) == 0 or kind == SINGULAR:
@@ -47,9 +47,7 @@ def invert_hessian(
 
 
 @kernel
-def _set_diagonal(state: State, kind: int) -> bool:
-    """Return whether each free parameter has curvature. ``origin`` holds the expected one."""
-    curved = True
+def _set_diagonal(state: State, kind: int) -> None:
     for p in range(len(state.x)):
         state.diagonal[p] = state.constraint_stiffness[p]
         state.held[p] = state.lower[p] == state.upper[p]
@@ -57,12 +55,23 @@ def _set_diagonal(state: State, kind: int) -> bool:
             state.diagonal[p] = HELD
         elif kind == SINGULAR:
             state.diagonal[p] += _RIDGE * state.scale[p] if state.scale[p] > 0 else 1.0
-        else:
-            curved &= state.scale[p] > _TRACE * state.origin[p]
     for b in range(len(state.yields)):
         if state.pressed[b]:  # The penalty is no information about the parameters.
             state.stiffness[b] = 0.0 if kind == OBSERVED else state.structure.weight[b]
-    return curved
+
+
+@kernel
+def _is_curved(state: State) -> bool:
+    """Whether each free parameter has curvature. ``origin`` holds the expected one."""
+    for p in range(len(state.x)):
+        if state.held[p]:
+            continue
+        if p < state.structure.shared and state.hessian[p, p] * _TRACE > state.origin[p]:
+            # The yields have no slope here, as in a squared coupling at 0, but they do bend.
+            state.origin[p] = state.hessian[p, p]
+        elif not state.scale[p] > _TRACE * state.origin[p]:
+            return False
+    return True
 
 
 @kernel

@@ -70,7 +70,7 @@ class AsymptoticTest:
         found = self.asimov.crossing(sigmas**2, guess=guess, bound=self.bound)
         if not found.at_bound:
             return found.position
-        if self.asimov.rise(min(self.bound, 1e24))[0] < RESOLVED:
+        if self.asimov.highest_rise < RESOLVED:
             raise InputError(
                 f"the model has no sensitivity to {self.model.poi!r}: no value of it changes the "
                 "expected counts in a way that the other parameters cannot undo. Is the signal 0?"
@@ -105,12 +105,15 @@ class AsymptoticTest:
             nudged = excess(max(q + nudge * q_slope, 0.0), asimov + nudge * asimov_slope)
             return value, (nudged - value) / nudge
 
-        if method == "clsb" and excess_and_slope(1e-4 * scale)[0] > 0:
+        floor = excess_and_slope(1e-4 * scale)[0] if method == "clsb" else log_size
+        if floor > 0:
             return 0.0  # A deficit can make CLs+b exclude every signal.
         guess = max(self.observed.best_value, 0.0) + scale
         while True:
             revisions = self.observed.revisions + self.asimov.revisions
-            found = find_crossing(excess_and_slope, inside=0.0, guess=guess, bound=self.bound)
+            found = find_crossing(
+                excess_and_slope, inside=0.0, guess=guess, bound=self.bound, floor=floor
+            )
             if revisions == self.observed.revisions + self.asimov.revisions:
                 return found.position if found.position < self.bound else math.inf
 

@@ -47,6 +47,11 @@ class Profile:
         """The parameter's value in the best fit."""
         return self.best.values.item(self.index)
 
+    @property
+    def highest_rise(self) -> float:
+        """The largest finite rise that has been seen."""
+        return max(point.deviance for point in self._points.values()) - self.best.deviance
+
     def at(self, value: float) -> Minimum:
         """The fit with the parameter fixed. Its deviance is infinite if that is not allowed."""
         if value in self._points:
@@ -58,7 +63,7 @@ class Profile:
         self._keep(value, point)
         for other in neighbours:
             self._reconcile(value, other)
-        return self.at(value)
+        return self._points.get(value) or self.at(value)
 
     def rise(self, value: float) -> tuple[float, float]:
         """``-2 ln(L(value) / L(best))``, and its slope."""
@@ -77,7 +82,9 @@ class Profile:
 
         while True:
             revisions = self.revisions
-            found = find_crossing(excess, inside=self.best_value, guess=guess, bound=bound)
+            found = find_crossing(
+                excess, inside=self.best_value, guess=guess, bound=bound, floor=-target
+            )
             if revisions == self.revisions:
                 return found
 

@@ -118,11 +118,13 @@ class Model(ABC):
     def _retry(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
     ) -> Minimum:
+        """A minimum that lies above ``start`` is the wrong one, and counts as a failure."""
+        ceiling = self.evaluate(data, start.clip(lower, upper)).deviance[0] + 10 * tolerance
         for other_start in self._other_starts(start):
             found = self._attempt(data, other_start, lower, upper, tolerance)
-            if not math.isnan(found.deviance):
-                break
-        return found
+            if found.deviance <= ceiling:
+                return found
+        return found._replace(deviance=math.nan)
 
     def _other_starts(self, start: Floats) -> Iterator[Floats]:
         yield self.parameters.initial
