@@ -119,6 +119,18 @@ def test_the_expected_significance_is_for_the_initial_poi(initial, expected):
     assert hl.significance(model).expected_poi == expected
 
 
+@pytest.mark.parametrize(
+    ("function", "lowest", "highest"),
+    [(lambda x: 2 + x * x, 2, np.inf), (lambda x: 10 + 5 * np.cos(x), 5, 15)],
+)
+def test_data_beyond_an_extremum_of_the_yield_are_fitted_there(build, function, lowest, highest):
+    model = build(function, 9, initial={"x": 1}, bounds={"x": (-8, 8)}, starts=1)
+    counts = np.array([0.0, 1, 3, 20, 40])
+    found = model.minimise_many(counts[:, None], np.ones(1), *model.parameters.bounds)
+    assert function(found.values[:, 0]) == pytest.approx(counts.clip(lowest, highest), rel=1e-5)
+    assert np.isfinite(found.deviance).all()
+
+
 def test_channels_shapes_and_fixed_values(build):
     def expected(mu, b, tau):
         return {"CR": tau * b * np.ones((2, 2)), "SR": mu + b}

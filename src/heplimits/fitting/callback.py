@@ -8,7 +8,7 @@ import numpy as np
 
 from heplimits.arrays import Floats
 from heplimits.fitting.compilation import Entry, kernel
-from heplimits.fitting.differences import add_curvature_by_differences
+from heplimits.fitting.differences import add_curvature_by_differences, limit_steps
 from heplimits.fitting.engine import Engine
 from heplimits.fitting.state import State
 from heplimits.fitting.structure import Structure
@@ -26,6 +26,7 @@ class Callback(NamedTuple):
     """A `heplimits.fitting.state.Predictor` that calls back into Python."""
 
     address: int
+    typical: Floats
 
     @kernel
     def predict(self, state: State) -> None:
@@ -37,6 +38,7 @@ class Callback(NamedTuple):
 
     @kernel
     def add_curvature(self, state: State) -> None:
+        limit_steps(state, self.typical)
         add_curvature_by_differences(self, state)
 
     @kernel
@@ -61,9 +63,8 @@ class CallbackEngine(Engine):
         self._yields, self._lower, self._upper, self._typical = yields, lower, upper, typical
         self._error: BaseException | None = None
         self._callback = _CALLBACK(self._serve)
-        super().__init__(
-            structure, Callback(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
-        )
+        address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        super().__init__(structure, Callback(address, np.array(typical, dtype=float)))
 
     def _run(self, entry: Entry, rows: int, setting: float) -> float:
         with np.errstate(all="ignore"):  # A trial step may leave the function's domain.

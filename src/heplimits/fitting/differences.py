@@ -2,6 +2,7 @@
 
 import math
 
+from heplimits.arrays import Floats
 from heplimits.fitting.compilation import kernel
 from heplimits.fitting.low_rank import parameter_forces
 from heplimits.fitting.state import Predictor, State
@@ -28,6 +29,13 @@ def add_curvature_by_differences(model: Predictor, state: State) -> None:
         if step != 0:
             for other in range(len(forces)):
                 state.hessian[p, other] -= 0.5 * forces[other] / step
+
+
+@kernel
+def limit_steps(state: State, typical: Floats) -> None:
+    """Keep the steps to 1% of each ``typical`` size, where yields that stand still set no scale."""
+    for p in range(len(state.x)):
+        state.scale[p] = max(state.scale[p], (100 * _STEP / typical[p]) ** 2)
 
 
 @kernel

@@ -21,6 +21,8 @@ _ROUGHLY = 1e-4
 """The tolerance of a fit that only has to tell whether another minimum is lower."""
 _NOISE_FLOOR = 1e-8
 """A fit that rounding stops this close to its minimum has converged."""
+_STUCK = 1e3
+"""With this damping, Gauss-Newton has failed, as it does where the yields are at an extremum."""
 
 
 @kernel
@@ -39,8 +41,7 @@ def minimise(model: Predictor, state: State, tolerance: float) -> float:
                 continue  # Go on down from there, with the fence removed.
         elif rounds == 0 or cost < lowest:
             lowest, rounds = cost, rounds + 1
-            dense.copy(state.x, state.best)
-            dense.copy(state.gradient, state.best_gradient)
+            _keep_as_best(state)
             look_further = cost < math.inf and rounds < _MOST_RESTART_ROUNDS
             restarts = model.suggest_restarts(state) if look_further else 0
         if restarts == 0:
@@ -49,6 +50,18 @@ def minimise(model: Predictor, state: State, tolerance: float) -> float:
         fenced = int(state.fence_parameter[restarts])
         lower, upper = state.lower[fenced], state.upper[fenced]
         _go_to_restart(state, restarts)
+
+
+@kernel
+def _keep_as_best(state: State) -> None:
+    """A minimum that just touches a bound is approached but never reached; put it there."""
+    dense.copy(state.gradient, state.best_gradient)
+    for p in range(len(state.x)):
+        x, lower, upper = state.x[p], state.lower[p], state.upper[p]
+        bound = lower if x - lower < upper - x else upper
+        gap = abs(x - bound)
+        cost = gap * (gap * state.scale[p] + abs(state.gradient[p]))
+        state.best[p] = bound if gap < 1e-6 and cost < 1e-14 else x
 
 
 @kernel
@@ -101,6 +114,7 @@ def _descend(model: Predictor, state: State, tolerance: float) -> float:
         if damping > 1e9:
             break
         exact = exact or (iteration >= 3 and _is_slow(state, promise, last_promise))
+        exact = exact or damping > _STUCK
         far = far and promise > 50 and iteration < 20 and not exact
         must_move, last_promise = False, promise
     return math.nan

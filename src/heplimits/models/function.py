@@ -277,7 +277,7 @@ def _recorded_likelihood(
     )
     if tape is None:
         return None
-    likelihood = Likelihood(structure, partial(replay_engine, tape))
+    likelihood = Likelihood(structure, partial(replay_engine, tape, scales))
     # A function may catch the error that a symbol raises, or treat symbols and numbers apart.
     steps = np.random.default_rng(0).standard_normal((8, len(parameters))) * scales
     probes = parameters.initial + steps * np.geomspace(0.1, 100, len(steps))[:, None]

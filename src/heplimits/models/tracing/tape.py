@@ -7,7 +7,7 @@ import numpy as np
 
 from heplimits.arrays import Floats, Offsets
 from heplimits.fitting.compilation import kernel
-from heplimits.fitting.differences import add_curvature_by_differences
+from heplimits.fitting.differences import add_curvature_by_differences, limit_steps
 from heplimits.fitting.engine import Engine
 from heplimits.fitting.state import State
 from heplimits.fitting.structure import Structure
@@ -35,6 +35,8 @@ class Replay(NamedTuple):
     tape: Tape
     slopes: Floats
     """d cell / d parameter."""
+    typical: Floats
+    """Each parameter's natural step."""
 
     @kernel
     def predict(self, state: State) -> None:
@@ -62,6 +64,7 @@ class Replay(NamedTuple):
 
     @kernel
     def add_curvature(self, state: State) -> None:
+        limit_steps(state, self.typical)
         add_curvature_by_differences(self, state)
 
     @kernel
@@ -69,10 +72,10 @@ class Replay(NamedTuple):
         return 0
 
 
-def replay_engine(tape: Tape, structure: Structure) -> Engine:
+def replay_engine(tape: Tape, typical: Floats, structure: Structure) -> Engine:
     """An engine with its own copy of the cells."""
     slopes = np.eye(len(tape.cells), structure.shared)
-    return Engine(structure, Replay(tape._replace(cells=tape.cells.copy()), slopes))
+    return Engine(structure, Replay(tape._replace(cells=tape.cells.copy()), slopes, typical))
 
 
 @kernel
