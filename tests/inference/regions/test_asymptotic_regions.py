@@ -113,6 +113,14 @@ def product(bounds):
     return hl.function_model(lambda a, b: a * b + 5, 20, initial={"a": 1, "b": 1}, bounds=bounds)
 
 
+def test_a_hyperbola_is_followed_along_both_bounds():
+    found = wilks(product(dict.fromkeys("ab", (0, 100))), cl=0.95)
+    ends = hl.poisson.interval(20, background=5, method="profile", delta=THRESHOLD / 2)
+    below = [end * (1 + math.log(100**2 / end)) for end in (ends.lower, ends.upper)]
+    assert found.area() == pytest.approx(below[1] - below[0], rel=0.02)
+    assert found.projection("a").upper == found.projection("b").upper == 100
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -10,12 +10,14 @@ from support.function_models import measured, two_counts
 import heplimits as hl
 
 
-@pytest.mark.parametrize("correlation", [0.0, 0.9, -0.998])
-def test_a_gaussian_posterior_gives_its_ellipse(correlation):
+@pytest.mark.parametrize("correlation", [0.5, -0.9999])
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_gaussian_posterior_gives_its_ellipse(correlation, names):
     root = math.sqrt(1 - correlation**2)
     model = measured(lambda a, b: [a, (b - correlation * a) / root], [20, 0])
-    found = hl.region(model, "a", "b", method="bayes")
-    assert found.best_fit == pytest.approx((20, 20 * correlation), abs=0.2)
+    found = hl.region(model, *names, method="bayes")
+    mode = dict(zip(names, found.best_fit, strict=True))
+    assert mode == pytest.approx({"a": 20, "b": 20 * correlation}, abs=0.2)
     expected = math.pi * root * stats.chi2.ppf(found.cl, 2)
     assert [found.area(cl) for cl in found.cl] == pytest.approx(expected, rel=0.02)
 

@@ -52,6 +52,13 @@ class Chart:
         return moved
 
     @property
+    def origin_coordinates(self) -> Floats:
+        """Where in the unit square the origin lies."""
+        low, high = (self.origin[:, None] + self.box).clip(self.bounds[:, :1], self.bounds[:, 1:]).T
+        coordinates: Floats = (self.origin - low) / np.where(high > low, high - low, 1.0)
+        return coordinates
+
+    @property
     def corners(self) -> Floats:
         """The four corners."""
         return self.points(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))

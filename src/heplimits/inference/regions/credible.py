@@ -8,9 +8,11 @@ from heplimits.inference.regions.outlines import Outline, outline_below, signed_
 from heplimits.inference.regions.pieces import too_thin
 from heplimits.models.base import Model
 
-_GRIDS = (81, 321, 1001)
+_GRIDS = (241, 1001)
 _AREA_CHANGE = 0.04
 """Allowed when every second node is left out. The full grid's error is about a third of this."""
+_SPECK = 3e-4
+"""A smaller share of the area is a single node, cut off by the grid where the region tapers."""
 
 
 def credible_outlines(
@@ -26,8 +28,10 @@ def credible_outlines(
 
 
 def _outline(joint: JointPosterior, cl: float, step: int) -> Outline:
-    heights = -joint.density[::step, ::step]
-    return outline_below(joint.x[::step], joint.y[::step], heights, -joint.threshold(cl))
+    x, y, density = (grid[::step, ::step] for grid in (*joint.mesh, joint.density))
+    curves = outline_below(x, y, -density, -joint.threshold(cl))
+    area = sum(map(signed_area, curves))
+    return tuple(curve for curve in curves if abs(signed_area(curve)) > _SPECK * area)
 
 
 def _agree(fine: Outline, coarse: Outline) -> bool:

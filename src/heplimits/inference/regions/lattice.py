@@ -17,19 +17,26 @@ _SURPRISE = 6e-3
 _NEIGHBOURS = np.indices((3, 3)).reshape(2, 9, 1) - 1
 
 
-def refinements(function: Function, levels: Floats) -> Iterator[Floats]:
+def refinements(function: Function, levels: Floats, seed: Floats) -> Iterator[Floats]:
     """The heights on ever finer square lattices, until the contours at ``levels`` have settled.
 
     A new node is evaluated if a contour may pass by it, and interpolation has lately failed
-    nearby. All others are interpolated.
+    nearby. All others are interpolated. ``seed`` is the place of a minimum: the contours round it
+    are found however small they are, and are followed from there.
     """
     known = unsettled = np.ones((_FIRST_NODES, _FIRST_NODES), dtype=bool)
     heights = function(*_nodes(known) / (_FIRST_NODES - 1)).reshape(known.shape)
+    lowest = np.searchsorted(levels, function(seed[:1], seed[1:]).item())
     while unsettled.any() and len(heights) < _MOST_NODES:
         yield _with_valleys(function, heights, levels, _border(known))
         heights, known = _halved(heights), _spread_out(known)
         doubtful = _halved(unsettled.astype(np.float32)) > 0
+        patch = _around(np.rint(seed[:, None] * (len(heights) - 1)).astype(np.intp), len(heights))
+        heights[patch] = function(*np.reshape(patch, (2, 9)) / (len(heights) - 1))[:, None]
+        known[patch] = True
+        doubtful[_around(np.reshape(patch, (2, 9)), len(heights))] = True
         unsettled = _resolve(function, heights, known, doubtful, levels)
+        unsettled[patch] |= np.searchsorted(levels, heights[patch].min()) > lowest
         unsettled |= len(heights) < _TRUSTED_NODES
     yield _with_valleys(function, heights, levels, known & unsettled)
 

@@ -14,11 +14,11 @@ Outline = tuple[Floats, ...]
 def outline_below(x: Floats, y: Floats, heights: Floats, level: float) -> Outline:
     """The boundary of ``heights <= level``, closed along the grid's edge where it meets that.
 
-    ``heights[i, k]`` belongs to ``x[i]`` and ``y[k]``.
+    ``heights[i, k]`` belongs to ``x[i]`` and ``y[k]``, or to ``x[i, k]`` and ``y[i, k]``.
     """
     from contourpy import FillType, contour_generator
 
-    generator = contour_generator(x, y, heights.T, fill_type=FillType.OuterOffset)
+    generator = contour_generator(x.T, y.T, heights.T, fill_type=FillType.OuterOffset)
     filled: Any = generator.filled(min(heights.min(), level) - 1, level)
     pieces = zip(*filled, strict=True)
     return tuple(curve for piece, at in pieces for curve in np.split(piece, at[1:-1]))

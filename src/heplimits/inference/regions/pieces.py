@@ -79,7 +79,7 @@ def _sample(heights: Heights, chart: Chart, levels: Floats) -> tuple[Floats, Fla
     def finite_heights(u: Floats, v: Floats) -> Floats:
         return np.nan_to_num(heights(chart.points(u, v)), posinf=levels[-1] + _WALL)
 
-    for lattice in refinements(finite_heights, levels):
+    for lattice in refinements(finite_heights, levels, chart.origin_coordinates):
         cut = chart.cut_sides(lattice <= levels[-1])
         if cut.any():
             break
