@@ -40,6 +40,13 @@ def test_the_counts_that_carry_the_sensitivity_decide(signal, background, error,
     assert hl.cls(model, 0.5, toys=20).calculator == calculator
 
 
+def test_a_model_too_large_for_toys_gets_a_warning():
+    model = hl.counting([0] * 300, [1.0] * 300, [0.01] * 300, background_error=1e-3)
+    found = hl.cls(model, 0.01)
+    assert found.calculator == "asymptotic"
+    assert "ask for the calculator toys" in str(found)
+
+
 def test_the_observed_count_does_not_decide():
     assert {hl.upper_limit(hl.counting(n, 1.0, 3.0)).calculator for n in (0, 3, 40)} == {"exact"}
     assert {hl.cls(hl.counting(n, 1.0, 40.0)).calculator for n in (0, 3, 40)} == {"asymptotic"}

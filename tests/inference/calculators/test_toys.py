@@ -141,6 +141,34 @@ def test_a_signal_that_its_uncertainty_can_switch_off():
     assert hl.upper_limit(model, **TOYS).expected[3] < 30
 
 
+@each_kind
+def test_a_function_model_gives_the_sum_for_its_two_counts(kind):
+    """With no constraint to draw from, hybrid toys are ordinary ones."""
+    case = OnOff(2, 9, 3.0)
+    model = hl.function_model(
+        lambda s, b: [s + b, case.tau * b],
+        [case.n, case.m],
+        initial={"s": 1.0, "b": 2.0},
+        bounds={"s": (0, None), "b": (0, None)},
+        poi="s",
+    )
+    assert_within_errors(hl.cls(model, 6.0, calculator=kind), case.cls(6.0))
+
+
+def test_events_give_the_significance_of_their_fine_histogram():
+    rng = np.random.default_rng(0)
+    events = np.append(rng.uniform(0, 10, 25), rng.normal(5, 0.3, 6))
+    shapes, fixed = {"signal": "gaussian", "background": "constant"}, {"mean": 5, "sigma": 0.3}
+    unbinned, binned = (
+        hl.significance(model.with_parameters(fixed=fixed), **TOYS)
+        for model in (
+            hl.peak_model(events, range=(0, 10), **shapes),
+            hl.peak_model(np.histogram(events, 200, (0, 10)), **shapes),
+        )
+    )
+    assert unbinned.observed == pytest.approx(binned.observed, abs=0.12)
+
+
 def test_seed_and_effort_are_recorded():
     model = hl.load(two_bin())
     found = hl.cls(model, toys=700, seed=5, **TOYS)

@@ -29,6 +29,12 @@ ENOUGH_EVENTS = 14.0
 
 _QUICK_OUTCOMES = 30_000
 _LEAST_P_VALUE = 1e-9
+_DEAREST_FIT = 2e7
+"""The cost from which a limit by toys takes over five minutes of one core."""
+_TOO_LARGE = (
+    "toys on so large a model take too long for a default. But {}: a limit may be 25% too low, "
+    "so ask for the calculator toys before quoting it"
+)
 
 
 class Choice(NamedTuple):
@@ -69,7 +75,11 @@ def choose(asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS) -> Ch
     if events >= enough:
         return Choice("asymptotic", reason if events < 1e6 else "no small count matters")
     reason += f", and the asymptotic formulae need {enough:g}"
-    return Choice("exact" if is_quick_to_sum(asimov, moved) else "toys", reason)
+    if is_quick_to_sum(asimov, moved):
+        return Choice("exact", reason)
+    if isinstance(model, BinnedModel) and _fit_cost(model) > _DEAREST_FIT:
+        return Choice("asymptotic", _TOO_LARGE.format(reason))
+    return Choice("toys", reason)
 
 
 def is_quick_to_sum(profile: Profile, moved: float, most: int = _QUICK_OUTCOMES) -> bool:
@@ -106,6 +116,12 @@ def _least_count(model: BinnedModel, data: Floats) -> float:
     counts: list[float] = (data[: len(weight)] * weight).tolist()
     counts += data[len(weight) :][model.constraints.is_poisson].tolist()
     return min(counts)
+
+
+def _fit_cost(model: BinnedModel) -> int:
+    """About the multiplications in one step of a fit. Per-bin factors add little."""
+    shared = int(model.likelihood.structure.shared)
+    return model.bins * shared * (min(model.bins, shared) + 100)
 
 
 def _counts(model: BinnedModel, change: Floats, mean: Floats) -> tuple[Floats, Floats]:

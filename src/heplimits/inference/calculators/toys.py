@@ -113,9 +113,11 @@ def _run_batch(work: _Work, task: int) -> tuple[int, Tally]:
     size = min(work.batch_size, toys - batch * work.batch_size)
     rng, (origin, width) = task_rng(work.seed, stream, batch), _binning(question)
     sources = len(sampler.sources)
+    # Lists of events are padded to each draw's own length, so the draws cannot be joined.
     drawn = [sampler.draw(work.model, source, size, rng) for source in range(sources)]
-    data, log_densities = np.vstack([one[0] for one in drawn]), np.hstack([one[1] for one in drawn])
-    found = question.statistic.of(work.model, data, question.hypotheses[0], question.observed)
+    fit, start = question.statistic.of, question.hypotheses[0]
+    found = np.concatenate([fit(work.model, data, start, question.observed) for data, _ in drawn])
+    log_densities = np.hstack([densities for _, densities in drawn])
     # A hybrid toy whose parameters make a yield negative lies outside the prior.
     source = np.repeat(np.arange(sources), size)
     is_allowed = np.isfinite(log_densities[source, np.arange(len(source))])
