@@ -56,6 +56,7 @@ def test_every_minimum_gets_its_piece():
     found = wilks(measured(lambda a, b: [a * a, b * b], [9, 16]))
     inner, outer = math.sqrt(9 - RADIUS), math.sqrt(9 + RADIUS)
     assert found.pieces() == 4
+    assert "several minima" in found.notes[0]
     expected = np.array([[-outer, -inner], [inner, outer]])
     assert found.projection("a").pieces == pytest.approx(expected, rel=1e-3)
     assert not found.projection("a").contains(0.0)

@@ -14,6 +14,7 @@ from heplimits.inference.calculators.choice import ENOUGH_EVENTS, Choice, choose
 from heplimits.inference.calculators.effort import effort
 from heplimits.inference.calculators.exact import obstacle, outcome_count
 from heplimits.inference.calculators.settings import Settings, checked_settings, open_calculator
+from heplimits.inference.intervals import profile_ends
 from heplimits.inference.profile import Profile
 from heplimits.inference.regions.calibration import Calibration
 from heplimits.inference.regions.construction import Construction, construct
@@ -34,7 +35,7 @@ DEFAULT_LEVELS = (ONE_SIGMA, 0.95)
 
 _MOST_LEVELS = 10
 _MOST_POINTS = 256
-_QUICK_OUTCOMES = 10_000
+_QUICK_OUTCOMES = 5000
 _LEAST_TOY_P_VALUE = 1e-3
 
 
@@ -141,21 +142,23 @@ def _confidence(
 
 def _choose(surface: Surface, sigmas: float, method: str) -> Choice:
     """Wilks' theorem if it is good for both parameters, and otherwise a sum or toys."""
-    model, best = surface.model, surface.best
-    reason = "the method calls for a construction"
+    model, reason = surface.model, "the method calls for a construction"
+    profiles = [
+        Profile(model, model.data, index, low, high, surface.best)
+        for index, (low, high) in zip(surface.indices, surface.bounds.tolist(), strict=True)
+    ]
     if method == "profile":
         choices = []
-        for index, (low, high) in zip(surface.indices, surface.bounds.tolist(), strict=True):
-            profile = Profile(model, model.data, index, low, high, best)
-            towards = high if profile.best_value < high else low
+        for profile in profiles:
+            towards = profile.high if profile.best_value < profile.high else profile.low
             choices.append(choose(profile.asimov(profile.best_value), towards, 2 * ENOUGH_EVENTS))
         name, reason = max(choices, key=lambda choice: choice.calculator != "asymptotic")
         if name == "asymptotic":
             return Choice(name, reason)
     if isinstance(model, BinnedModel) and not obstacle(model, surface.indices):
-        corners = np.tile(best.values, (4, 1))
-        corners[:, surface.indices] = surface.chart(best.values, sigmas).corners
-        if outcome_count(model, list(corners)) <= _QUICK_OUTCOMES:
+        ends = [(p, end.position) for p in profiles for end in profile_ends(p, sigmas**2)]
+        tips = [profile.at(end).values for profile, end in ends if math.isfinite(end)]
+        if len(tips) == len(ends) and outcome_count(model, tips) <= _QUICK_OUTCOMES:
             return Choice("exact", reason)
     if method == "profile" and math.exp(-(sigmas**2) / 2) < _LEAST_TOY_P_VALUE:
         return Choice("asymptotic", f"the level is too high for toys, although {reason}")
@@ -170,13 +173,15 @@ def _asymptotic(surface: Surface, cl: tuple[float, ...], heights: Floats) -> Reg
         for axis, name in enumerate(surface.names)
         if np.isin(shadow(built.outlines[-1], axis), surface.bounds[axis]).any()
     ]
-    if not touched:
-        return found
-    note = (
-        f"The region meets a bound of {' and of '.join(touched)}, near which Wilks' theorem "
-        "overcovers. The method feldman-cousins does not."
-    )
-    return replace(found, notes=(*found.notes, note))
+    notes = found.notes
+    if touched:
+        notes += (
+            f"The region meets a bound of {' and of '.join(touched)}, near which Wilks' theorem "
+            "overcovers. The method feldman-cousins does not.",
+        )
+    if found.pieces() > 1:
+        notes += ("With several minima, Wilks' theorem can undercover. Prefer feldman-cousins.",)
+    return replace(found, notes=notes)
 
 
 def _calibrated(
