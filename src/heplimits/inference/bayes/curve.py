@@ -98,7 +98,7 @@ class Curve:
     def misplaced(self, prior: Prior, values: Floats) -> Floats:
         """An estimate of the probability that interpolation moves across each of ``values``."""
         shares, is_below = np.exp(self.log_shares(prior)), self.nodes[:-1] < values[:, None]
-        influence = abs(is_below - (is_below @ shares)[:, None])
+        influence: Floats = abs(is_below - (is_below @ shares)[:, None])
         return np.asarray(influence @ (shares * np.minimum(self._errors, 1.0)))
 
     @cached_property

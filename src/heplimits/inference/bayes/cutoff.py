@@ -16,7 +16,8 @@ from heplimits.inference.bayes.table import ImproperPosteriorError, tabulate
 _GROWTH = 1000.0
 _CUT_OFFS = (10.0, 100.0, 1e3, 1e4)
 """In units of the scale of the likelihood."""
-_NOTHING = 1e-12
+_NOTHING = 1e-6
+"""Of the tolerance. With so little in the outermost panel, no cut-off could matter."""
 
 
 class CutOff(NamedTuple):

@@ -23,6 +23,8 @@ MOST_PARAMETERS = 6000
 
 _QUADRATURE_PASSES = ((4.0, 0.03), (0.1, 0.5))
 """Each pass allows a node so much noise, and stands if it falls short by no more than so much."""
+_GOOD_LIMIT = 0.12
+"""A shortfall at which a limit stands in any pass: the next can take ten times as long."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -120,7 +122,7 @@ def _by_quadrature(survey: Survey, prior: Prior, goal: Goal, run: Run) -> Margin
     tolerance = goal.tolerance * (0.4 if len(survey.slices.free) else 1e-4)
     for noise, shortfall in _QUADRATURE_PASSES:
         found = _surveyed(survey, prior, goal, run, tolerance, noise * goal.tolerance)
-        if found.shortfall < shortfall:
+        if found.shortfall < max(shortfall, _GOOD_LIMIT * goal.is_limit):
             return found
     return None
 

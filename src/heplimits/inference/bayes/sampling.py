@@ -90,7 +90,7 @@ class Sampler:
                 if self._needs_tuning(length, len(draws.logs) + more):
                     break
                 draws = Draws(*map(np.concatenate, zip(draws, ensemble.sample(more), strict=True)))
-            length = max(2 * length, _SETTLED_DRAWS)
+            length *= 2
             if length >= _THOROUGH_WARM_UP:
                 ensemble.take_care()
         raise self._failure("the chains do not agree with one another (R-hat stays high)")
@@ -152,7 +152,7 @@ class Sampler:
 
     def _needs_tuning(self, length: int, draws: int) -> bool:
         effort = draws * self._teams * (self._goal.precision / DEFAULT_PRECISION) ** 2
-        return length < _SETTLED_DRAWS or (length < _THOROUGH_WARM_UP and effort > _SLOW_MIXING)
+        return length == _FIRST_DRAWS or (length < _THOROUGH_WARM_UP and effort > _SLOW_MIXING)
 
 
 def r_hat(draws: Floats) -> float:
