@@ -173,15 +173,15 @@ def _asymptotic(surface: Surface, cl: tuple[float, ...], heights: Floats) -> Reg
         for axis, name in enumerate(surface.names)
         if np.isin(shadow(built.outlines[-1], axis), surface.bounds[axis]).any()
     ]
-    notes = found.notes
+    notes = list(found.notes)
     if touched:
-        notes += (
+        notes.append(
             f"The region meets a bound of {' and of '.join(touched)}, near which Wilks' theorem "
-            "overcovers. The method feldman-cousins does not.",
+            "overcovers. The method feldman-cousins does not."
         )
     if found.pieces() > 1:
-        notes += ("With several minima, Wilks' theorem can undercover. Prefer feldman-cousins.",)
-    return replace(found, notes=notes)
+        notes.append("With several minima, Wilks' theorem can undercover. Prefer feldman-cousins.")
+    return replace(found, notes=tuple(notes))
 
 
 def _calibrated(
