@@ -93,9 +93,10 @@ class StartSearch:
         for k in self.spectrum.peaks:
             for endpoint, side in product(self.free_endpoints(), (-1.0, 0.0, 1.0)):
                 mean, width = self.spectrum.mean_and_width(k, best.values)
-                if abs(best.values[endpoint] - mean) < 3 * width:
+                gap = abs(best.values[endpoint] - mean)
+                if gap < max(3 * width, 0.05 * self.spectrum.axis.length):
                     start = best.values.copy()
-                    start[endpoint] = mean + side * width
+                    start[endpoint] = mean + side * max(width, gap)
                     best = min(best, self.fit(start), key=lambda fit: fit.deviance)
             best = self._refine_form(k, best)
         return best
@@ -217,7 +218,7 @@ class StartSearch:
         """Rows of the width of peak k and the parameters after it."""
         width = self.spectrum.mean_and_width(k, values)[1]
         if self._code(k) == shapes.VOIGT:
-            return width * np.array(_VOIGT_FORMS)
+            return np.array([(width * sigma, width * gamma) for sigma, gamma in _VOIGT_FORMS])
         return np.array([(share * width, *rest) for share, rest in _OTHER_FORMS[self._code(k)]])
 
     def _in_order(self, one: int, other: int, best: Minimum) -> Minimum:
