@@ -4,6 +4,7 @@ import numpy as np
 import pyhf
 import pytest
 from iminuit import Minuit
+from iminuit.util import Matrix
 from numpy.testing import assert_allclose
 from support.workspace_specs import example
 
@@ -37,7 +38,11 @@ def restore_what_cabinetry_changes():
 
 
 def assert_impacts_agree(model, peer, tolerance):
-    theirs = cabinetry.fit.ranking(peer.pdf, peer.data, fit_results=peer.fit, **peer.options)
+    options = peer.options | {"strategy": 0, "fit_results": peer.fit}
+    with pytest.MonkeyPatch.context() as patch:  # The refits' own errors take minutes, unused.
+        patch.setattr(Minuit, "hesse", lambda self: self)
+        patch.setattr(Matrix, "correlation", lambda self: np.eye(1))
+        theirs = cabinetry.fit.ranking(peer.pdf, peer.data, **options)
     ours = hl.impacts(model)
     rows = [ours.impacts[name] for name in theirs.labels]
     for kind in ("prefit_up", "prefit_down", "postfit_up", "postfit_down"):
@@ -73,8 +78,15 @@ def test_a_small_model():
 
 
 @pytest.mark.validation
-def test_a_published_model_on_asimov_data(shared):
+def test_a_published_model_on_asimov_data(shared, monkeypatch):
     pytest.importorskip("jax")
+    from pyhf.optimize import opt_jax
+
+    def compiled_once(values, data, *rest, compiled=opt_jax._jitted_objective_and_grad):
+        """pyhf compiles anew for each choice of fixed parameters, which Minuit handles alone."""
+        return compiled(np.asarray(values), np.asarray(data), [], (), (), *rest[3:])
+
+    monkeypatch.setattr(opt_jax, "_jitted_objective_and_grad", compiled_once)
     pyhf.set_backend("jax")
     folder = shared / "workspaces/sbottom-a"
     signal = {"patchset": folder / "patchset.json", "signal": "sbottom_1300_850_60"}
