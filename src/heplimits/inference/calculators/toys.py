@@ -76,10 +76,6 @@ class ToyCalculator:
             self._keep(order, Tally(*tally))
         return [_distribution(*self._samples[id(question)]) for question, _ in requests]
 
-    def forget(self) -> None:
-        """Free the toys kept so far, where no question will be asked again."""
-        self._samples.clear()
-
     def _order(self, question: Question, toys: int) -> _Order:
         self._streams += 1
         if id(question) in self._samples:
