@@ -51,4 +51,4 @@ def _address(array: np.ndarray[Any, Any]) -> int:
     """``array.ctypes.data``, which alone would take a tenth of the time of a small peak fit."""
     if not array.flags.writeable:
         return array.ctypes.data
-    return ctypes.addressof(_NO_BYTES.from_buffer(array))
+    return ctypes.addressof(_NO_BYTES.from_buffer(array))  # type: ignore[arg-type, unused-ignore]

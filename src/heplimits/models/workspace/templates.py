@@ -90,9 +90,8 @@ class BuiltChannel:
         if len(found) != len(data):
             raise InputError(f"there are {len(found)} bins, but the data have {len(data)}")
         shifts = np.abs(found.edges - data.edges)
-        for index in np.flatnonzero(
-            np.maximum(shifts[1:], shifts[:-1]) > EDGE_TOLERANCE * data.widths
-        ):
+        moved = np.maximum(shifts[1:], shifts[:-1]) > EDGE_TOLERANCE * data.widths
+        for index in np.flatnonzero(moved).tolist():
             raise InputError(f"{found.place(index)} is not the data's {data.place(index)}")
         if found.categories and data.categories and found.categories != data.categories:
             raise InputError("the bins do not have the data's names, in the data's order")
