@@ -135,9 +135,10 @@ class Profile:
         if value not in self._points or other not in self._points:
             return
         first, second = self._points[value], self._points[other]
-        slope = (second.deviance - first.deviance) / (other - value)
-        ends = first.gradient.item(self.index), second.gradient.item(self.index)
-        if max(min(ends) - slope, slope - max(ends)) * abs(other - value) < _STEP:
+        change, span = second.deviance - first.deviance, other - value
+        miss = change - span * first.gradient.item(self.index)
+        other_miss = change - span * second.gradient.item(self.index)
+        if miss * other_miss <= 0 or min(abs(miss), abs(other_miss)) < _STEP:
             return
         for at, old, start in (value, first, second), (other, second, first):
             new = self._minimise(at, at, start.values)
