@@ -77,3 +77,7 @@ def test_failures_are_messages(arguments, status, message):
     finished = run(*arguments, spec=one_channel(0.2, 15, 14))
     assert (finished.exit_code, finished.stdout) == (status, "")
     assert message in finished.stderr
+
+
+def test_minos_without_a_name_covers_every_free_parameter():
+    assert set(answer("fit", "-", "--minos")["minos"]) == {"mu", "uncorr[0]", "uncorr[1]"}

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from heplimits.cli.options import Command, combined
+from heplimits.cli.options import Command, choice_option, combined
 from heplimits.jobs.settings import DEFAULT_PRECISION, DEFAULT_SEED
 
 resource_options = combined(
@@ -19,7 +19,7 @@ resource_options = combined(
     ),
 )
 seed_option = click.option(
-    "--seed", default=DEFAULT_SEED, show_default=True, help="Of the random numbers."
+    "--seed", default=DEFAULT_SEED, show_default=True, help="The seed of the random numbers."
 )
 toys_option = click.option(
     "--toys", type=int, help="Toys per hypothesis; by default as many as the precision needs."
@@ -30,8 +30,8 @@ precision_option = click.option(
     show_default=True,
     help="The relative Monte Carlo error to aim for.",
 )
-calculator_option = click.option(
-    "--calculator", default="auto", show_default=True, help="Or asymptotic, exact, toys, hybrid."
+calculator_option = choice_option(
+    "--calculator", "auto asymptotic exact toys hybrid", "What gives the p-values"
 )
 calculator_options = combined(
     calculator_option, toys_option, precision_option, seed_option, resource_options

@@ -29,6 +29,16 @@ def level_option(default: float) -> Callable[[Command], Command]:
     return click.option("--cl", type=float, default=default, help=text)
 
 
+def choice_option(flag: str, names: str, text: str) -> Callable[[Command], Command]:
+    """An option for one of ``names``, by default the first. The library checks it."""
+    default, *others = names.split()
+    text = f"{text}: {default} (the default), {', '.join(others)}."
+    return click.option(flag, default=default, metavar="NAME", help=text)
+
+
+statistic_option = choice_option("--statistic", "qtilde q", "The test statistic")
+
+
 def assignments(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -> dict[str, float]:
     """The callback of an option given as ``NAME=VALUE``, any number of times."""
     try:
@@ -45,8 +55,14 @@ def number_list(_: click.Context, __: click.Parameter, text: str | None) -> list
         raise click.BadParameter("expected numbers with commas between them") from None
 
 
+def _workspace(_: click.Context, __: click.Parameter, path: str) -> str:
+    if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise click.UsageError("give a workspace, as a path or on standard input")
+    return path
+
+
 source_options = combined(
-    click.argument("workspace", default="-"),
+    click.argument("workspace", default="-", callback=_workspace),
     click.option("--measurement", help="The measurement to use; by default the first."),
     click.option("-p", "--patch", multiple=True, metavar="FILE", help="A JSON patch to apply."),
     click.option("--patchset", metavar="FILE", help="A patchset, from which --signal picks."),
@@ -71,6 +87,8 @@ source_options = combined(
     ),
     click.option(
         "--fit-channel",
+        "--fit-channels",
+        "fit_channel",
         multiple=True,
         metavar="NAME",
         help="Take the parameters of the Asimov data from a fit to these channels.",
@@ -90,8 +108,6 @@ def model_options(command: Command) -> Command:
         fit_channel: tuple[str, ...],
         **options: Any,
     ) -> Any:
-        if workspace == "-" and sys.stdin.isatty():
-            raise click.UsageError("give a workspace, as a path or on standard input")
         if fit_channel and asimov is None:
             raise click.UsageError("--fit-channel says how to make Asimov data; add --asimov")
         names = "measurement", "patch", "patchset", "signal", "region", "poi", "hard_bound"

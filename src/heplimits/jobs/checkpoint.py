@@ -15,7 +15,6 @@ import stat
 import time
 import zlib
 from collections.abc import Generator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +36,8 @@ class Checkpoint:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint must be the name of a file, not {path!r}")
         self._path = Path(path)
+        from importlib.metadata import version  # Slow to import, and most jobs keep no file.
+
         fingerprint = hashlib.sha256(_encode((version("heplimits"), identity))).hexdigest()
         self._header = FORMAT | {"job": fingerprint}
         self._unsaved: list[object] = []

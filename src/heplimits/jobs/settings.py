@@ -29,7 +29,7 @@ class Resources(NamedTuple):
     """Whether to show a progress bar; by default only on a terminal."""
 
 
-def task_rng(seed: int, *key: int) -> np.random.Generator:
+def task_rng(seed: int, *key: int) -> "np.random.Generator":
     """The random numbers of the task named ``key``, independent of every other task's."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 

@@ -69,7 +69,7 @@ class BinnedModel(Model):
         counts = self.yields(values) * self.is_observed
         return np.concatenate((counts, self.constraints.expected(values)), axis=-1)
 
-    def draw(self, values: Floats, size: int, rng: np.random.Generator) -> Floats:
+    def draw(self, values: Floats, size: int, rng: "np.random.Generator") -> Floats:
         structure, means = self.likelihood.structure, self.yields(values)
         counted = self.is_observed & (structure.term == COUNT)
         measured = self.is_observed & (structure.term == GAUSSIAN)

@@ -11,7 +11,7 @@ from heplimits.cli.job_options import (
     resource_options,
     seed_option,
 )
-from heplimits.cli.options import assignments, model_options, number_list
+from heplimits.cli.options import assignments, choice_option, model_options, number_list
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
@@ -22,11 +22,10 @@ from heplimits.results.base import Result
 @click.option(
     "--values", required=True, callback=number_list, metavar="X,Y,...", help="The true values."
 )
-@click.option(
+@choice_option(
     "--method",
-    default="profile",
-    show_default=True,
-    help="Or feldman-cousins, cls, clsb, bayes, bayes-central, bayes-upper.",
+    "profile feldman-cousins cls clsb bayes bayes-central bayes-upper",
+    "The method to test",
 )
 @click.option("--parameter", metavar="NAME", help="The parameter; by default the POI.")
 @click.option(

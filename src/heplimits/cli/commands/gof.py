@@ -6,7 +6,7 @@ import click
 
 import heplimits as hl
 from heplimits.cli.job_options import precision_option, resource_options, seed_option, toys_option
-from heplimits.cli.options import model_options
+from heplimits.cli.options import choice_option, model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
@@ -14,7 +14,7 @@ from heplimits.results.base import Result
 @click.command("gof")
 @shows_result
 @model_options
-@click.option("--calculator", default="auto", show_default=True, help="Or asymptotic, toys.")
+@choice_option("--calculator", "auto asymptotic toys", "What gives the p-value")
 @toys_option
 @precision_option
 @seed_option

@@ -1,15 +1,13 @@
 """``heplimits grid``."""
 
-import sys
 from typing import Any
 
 import click
 
 import heplimits as hl
-from heplimits.cli.exports import exports_result
 from heplimits.cli.job_options import calculator_option, resource_options, seed_option, toys_option
-from heplimits.cli.options import level_option, source_options
-from heplimits.cli.output import shows_result
+from heplimits.cli.options import level_option, source_options, statistic_option
+from heplimits.cli.output import export_options, shows_result
 from heplimits.results.base import Result
 
 
@@ -21,7 +19,7 @@ def _selection(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
 
 @click.command("grid")
 @shows_result
-@exports_result
+@export_options
 @source_options
 @click.argument("signals", metavar="[PATCHSET]", required=False)
 @click.option(
@@ -39,7 +37,7 @@ def _selection(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
 @click.option("--y", metavar="LABEL", help="Its y. By default, the first labels that vary.")
 @click.option("--log-x", is_flag=True, help="Interpolate in the logarithm of x.")
 @click.option("--log-y", is_flag=True, help="Interpolate in the logarithm of y.")
-@click.option("--statistic", default="qtilde", show_default=True, help="Or q.")
+@statistic_option
 @calculator_option
 @toys_option
 @click.option(
@@ -58,8 +56,6 @@ def command(
     **options: Any,
 ) -> Result:
     """CLs for every signal point of a patchset, or of a HEPData archive."""
-    if workspace == "-" and sys.stdin.isatty():
-        raise click.UsageError("give a background workspace and its patchset, or an archive")
     if signals and patchset:
         raise click.UsageError("give the patchset once")
     options["contour"] |= click.get_current_context().params["plot"] is not None

@@ -6,7 +6,7 @@ import click
 
 import heplimits as hl
 from heplimits.cli.job_options import compares_priors, method_options
-from heplimits.cli.options import level_option, model_options
+from heplimits.cli.options import choice_option, level_option, model_options
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
@@ -14,11 +14,8 @@ from heplimits.results.base import Result
 @click.command("interval")
 @shows_result
 @model_options
-@click.option(
-    "--method",
-    default="profile",
-    show_default=True,
-    help="Or feldman-cousins, bayes (the shortest), bayes-central, bayes-upper.",
+@choice_option(
+    "--method", "profile feldman-cousins bayes bayes-central bayes-upper", "The kind of interval"
 )
 @click.option("--parameter", metavar="NAME", help="The parameter; by default the POI.")
 @level_option(hl.ONE_SIGMA)

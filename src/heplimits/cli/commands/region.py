@@ -6,7 +6,7 @@ import click
 
 import heplimits as hl
 from heplimits.cli.job_options import method_options
-from heplimits.cli.options import model_options, number_list
+from heplimits.cli.options import choice_option, model_options, number_list
 from heplimits.cli.output import shows_result
 from heplimits.results.base import Result
 
@@ -22,7 +22,7 @@ from heplimits.results.base import Result
     metavar="P,Q,...",
     help="The levels, as probabilities.  [default: 0.6827,0.95]",
 )
-@click.option("--method", default="profile", show_default=True, help="Or feldman-cousins, bayes.")
+@choice_option("--method", "profile feldman-cousins bayes", "The kind of region")
 @click.option("--points", type=int, help="Points to test by toys round the outermost contour.")
 @method_options
 def command(model: "hl.Model", x: str | None, cl: list[float] | None, **options: Any) -> Result:

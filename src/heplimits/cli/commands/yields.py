@@ -5,16 +5,15 @@ from typing import Any
 import click
 
 import heplimits as hl
-from heplimits.cli.exports import exports_result
 from heplimits.cli.groups import control_option
 from heplimits.cli.options import model_options
-from heplimits.cli.output import shows_result
+from heplimits.cli.output import export_options, shows_result
 from heplimits.results.base import Result
 
 
 @click.command("yields")
 @shows_result
-@exports_result
+@export_options
 @model_options
 @control_option
 @click.option("--per-bin", is_flag=True, help="Give each bin a column, not each channel.")
