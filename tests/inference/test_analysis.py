@@ -104,3 +104,20 @@ def test_each_part_has_its_own_checkpoint(tmp_path):
 def test_a_mistake_in_an_option_is_an_error_and_not_a_missing_part(options, message):
     with pytest.raises(hl.InputError, match=message):
         hl.analyse(FEW_EVENTS, **options)
+
+
+@pytest.mark.parametrize(
+    "function", [hl.fit, hl.analyse, hl.impacts, hl.breakdown, hl.pulls, hl.yields]
+)
+def test_a_path_in_place_of_a_model_points_to_load(function):
+    with pytest.raises(hl.InputError, match=r"hl\.load"):
+        function("workspace.json")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"methods": 1}, {"groups": "jets"}, {"groups": {"jets": 1}}, {"control_channels": [0]}],
+)
+def test_options_of_the_wrong_type_are_refused(options):
+    with pytest.raises(hl.InputError, match="takes a"):
+        hl.analyse(hl.counting(50, 10.0, 50.0, background_error=5.0), **options)

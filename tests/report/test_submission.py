@@ -82,5 +82,5 @@ def test_refusals(tmp_path, monkeypatch):
     with pytest.raises(hl.InputError, match="nothing to submit"):
         hl.report.hepdata([], tmp_path / "record.tar.gz")
     monkeypatch.setitem(sys.modules, "hepdata_lib", None)
-    with pytest.raises(hl.InputError, match=r"heplimits\[hepdata\]"):
+    with pytest.raises(hl.InputError, match="pip install hepdata-lib"):
         hl.report.hepdata([], tmp_path / "record.tar.gz")

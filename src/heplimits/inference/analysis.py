@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from heplimits.errors import Error, InputError, check_choice
+from heplimits.errors import Error, InputError, as_mapping, as_names, check_choice
 from heplimits.files import PathLike
 from heplimits.inference import hypotests
 from heplimits.inference.bayes.priors import PriorChoice, Range
@@ -162,7 +162,9 @@ def analyse(
         inputs: The files that the model came from, whose digests are recorded.
         context: Further settings to record, such as how the model was loaded.
     """
-    methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
+    methods = as_names(methods, "methods")
+    context = as_mapping(context, "context")
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs or ()
     for method in methods:
         check_choice("method", method, METHODS)
     cl, resources = check_level(cl), Resources(workers, client, scheduler, checkpoint, progress)
@@ -204,7 +206,7 @@ def analyse(
         model_digest=model.digest(),
         versions={name: metadata.version(name) for name in _PACKAGES}
         | {"Python": platform.python_version()},
-        settings={**(context or {}), "cl": cl, "methods": methods, **settings}
+        settings={**context, "cl": cl, "methods": list(methods), **settings}
         | {"groups": groups or None, "control_channels": control_channels or None},
         cl=cl,
     )

@@ -16,7 +16,7 @@ from heplimits.inference.intervals import minos_interval
 from heplimits.inference.profile import Profile
 from heplimits.inference.results import IntervalResult, range_notes
 from heplimits.levels import ONE_SIGMA, check_level
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.parameters import NamedValues
 from heplimits.results.base import Result
 from heplimits.results.rounding import number, percent, with_error, with_interval
@@ -151,6 +151,7 @@ def fit(
         fixed: Parameters to hold at the given values.
         cl: The level of the MINOS intervals.
     """
+    check_model(model)
     if fixed:
         model = model.with_parameters(fixed=fixed)
     best = model.best_fit(_TOLERANCE)

@@ -50,7 +50,7 @@ class Model(ABC):
         """The Asimov data set for ``values``."""
 
     @abstractmethod
-    def draw(self, values: Floats, size: int, rng: np.random.Generator) -> Floats:
+    def draw(self, values: Floats, size: int, rng: "np.random.Generator") -> Floats:
         """``size`` data sets, drawn at one row of values or each at its own."""
 
     @abstractmethod
@@ -279,3 +279,12 @@ class Model(ABC):
         # Single precision hides the last bits, in which processors differ.
         digest.update(np.concatenate(probes).astype(np.float32).tobytes())
         return digest.hexdigest()
+
+
+def check_model(model: object) -> None:
+    """Refuse what is not a model, such as the path of a workspace."""
+    if not isinstance(model, Model):
+        raise InputError(
+            "expected a model, such as hl.load(path) or hl.counting(...) gives, "
+            f"but got {type(model).__name__}"
+        )

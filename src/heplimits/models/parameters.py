@@ -59,9 +59,9 @@ class Parameters:
 
     def place(self, name: str) -> int | slice:
         """The position of a single parameter, or the positions of a set of per-bin factors."""
-        if name in self.groups:
+        if isinstance(name, str) and name in self.groups:
             return self.groups[name]
-        if name in self._indices:
+        if isinstance(name, str) and name in self._indices:
             return self._indices[name]
         raise unknown_name("parameter", name, self.names)
 
@@ -117,7 +117,7 @@ class Constraints:
         """The mean of each auxiliary datum, for one row of parameter values or for many."""
         return values.take(self.parameter, axis=-1) * self._units
 
-    def draw(self, values: Floats, size: int, rng: np.random.Generator) -> Floats:
+    def draw(self, values: Floats, size: int, rng: "np.random.Generator") -> Floats:
         """``size`` rows of auxiliary data, drawn at one row of values or each at its own."""
         means, counted = self.expected(values), self.is_poisson
         drawn = np.empty((size, len(self)))

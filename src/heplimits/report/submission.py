@@ -62,7 +62,9 @@ def hepdata_library() -> Any:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             import hepdata_lib
     except ImportError:
-        raise InputError("export to HEPData needs: pip install 'heplimits[hepdata]'") from None
+        raise InputError(
+            "export to HEPData needs: pip install hepdata-lib hepdata-validator"
+        ) from None
     return hepdata_lib
 
 

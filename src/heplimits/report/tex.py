@@ -2,6 +2,7 @@
 
 import re
 
+from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
 from heplimits.results.base import Result
 from heplimits.results.summary import Table
@@ -31,6 +32,8 @@ def latex(result: Result, path: PathLike | None = None) -> str:
     Each is a bare ``tabular``, to be put in a float of the paper's own. The result's title and
     notes become comments.
     """
+    if not isinstance(result, Result):
+        raise InputError(f"a table needs a result, not a {type(result).__name__}")
     title, tables, notes = result.summary()
     comments = "\n".join(f"% {_one_line(line)}" for line in (title, *notes))
     text = "\n\n".join([comments, *(_tabular(table) for table in tables if table.rows)]) + "\n"

@@ -89,5 +89,5 @@ def test_the_double_well_of_a_published_likelihood_is_pointed_out(shared):
 
 
 def test_only_workspaces_can_be_inspected():
-    with pytest.raises(hl.InputError, match="only the model of a workspace"):
+    with pytest.raises(hl.InputError, match="expected a model"):
         hl.inspect("workspace.json")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heplimits.arrays import Flags
-from heplimits.errors import InputError, check_choice, unknown_name
+from heplimits.errors import InputError, as_mapping, as_names, check_choice, unknown_name
 from heplimits.inference.diagnostics.reference import Reference, fit_from, reference_fit
 from heplimits.inference.intervals import profile_ends
 from heplimits.inference.prefit import prefit
@@ -101,7 +101,7 @@ def breakdown(
     """
     check_choice("method", method, METHODS)
     reference = reference_fit(model, parameter)
-    members = _members(reference, groups or {})
+    members = _members(reference, as_mapping(groups, "groups"))
     everything = np.any([*members.values(), np.zeros(len(model.parameters), dtype=bool)], axis=0)
     if method == "refit":
         reference, total = _total_spread(reference)
@@ -144,10 +144,10 @@ def _members(reference: Reference, groups: Groups) -> dict[str, Flags]:
     return members
 
 
-def _matching(parameters: Parameters, patterns: str | Sequence[str]) -> Flags:
+def _matching(parameters: Parameters, patterns: object) -> Flags:
     matched = np.zeros(len(parameters), dtype=bool)
     known = [*parameters.groups, *parameters.names]
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+    for pattern in as_names(patterns, "a group"):
         literal = pattern.replace("[", "[[]")  # Brackets belong to names: staterror_SR[0].
         names = [name for name in known if fnmatchcase(name, literal)]
         if not names:

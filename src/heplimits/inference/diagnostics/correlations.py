@@ -52,7 +52,7 @@ def correlations(source: Model | FitResult, *, threshold: float = 0.2) -> Correl
         threshold: Leave out each parameter whose correlations with all others are smaller than
             this in size. With 0, the matrix is whole.
     """
-    if not 0 <= threshold <= 1:
+    if not isinstance(threshold, int | float | np.number) or not 0 <= threshold <= 1:
         raise InputError(f"threshold must lie between 0 and 1, not {threshold!r}")
     result = as_fit(source)
     parameters, sizes = result.model.parameters, np.abs(result.correlation)

@@ -13,7 +13,7 @@ from heplimits.inference.diagnostics.fragility import (
     background_values,
     find_fragilities,
 )
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.histfactory.model import WorkspaceModel
 from heplimits.results.base import Result
 from heplimits.results.rounding import number
@@ -139,6 +139,7 @@ def inspect(model: Model) -> InspectionResult:
     The weak spots are parameters that the data cannot tell apart, near-empty bins, and huge or
     one-sided variations. Finding them takes no fit, and reads no observation.
     """
+    check_model(model)
     if not isinstance(model, WorkspaceModel):
         raise InputError("only the model of a workspace can be inspected")
     chosen = model.workspace.measurement_index(model.measurement)

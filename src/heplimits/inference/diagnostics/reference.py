@@ -11,7 +11,7 @@ from heplimits.arrays import Floats
 from heplimits.errors import ComputationError, InputError
 from heplimits.inference.fit import FitResult, fit
 from heplimits.inference.intervals import free_profile, profile_interval
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 
 _NUDGE = 0.01
 """In units of the parameter's error."""
@@ -67,6 +67,7 @@ def as_fit(source: Model | FitResult) -> FitResult:
 
 def reference_fit(model: Model, parameter: str | None) -> Reference:
     """Fit without the bounds of ``parameter``; if a yield of 0 still holds it, fit Asimov data."""
+    check_model(model)
     parameters = model.parameters
     index = model.poi_index if parameter is None else parameters.index(parameter)
     name = parameters.names[index]

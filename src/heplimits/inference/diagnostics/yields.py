@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from heplimits.errors import InputError
+from heplimits.errors import InputError, as_names
 from heplimits.inference.fit import FitResult, fit
 from heplimits.inference.prediction import Prediction, Yields, prediction
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.binned import BinnedModel
 from heplimits.results.base import Result
 from heplimits.results.rounding import with_error
@@ -70,9 +70,10 @@ def yields(
             background-only fit: the POI is held at 0, unless the model fixes it elsewhere.
         per_bin: Show a column for each bin. The result holds both forms in any case.
     """
+    check_model(model)
     if not isinstance(model, BinnedModel):
         raise InputError("only a model with bins has yields")
-    chosen = (control_channels,) if isinstance(control_channels, str) else tuple(control_channels)
+    chosen = as_names(control_channels, "control_channels")
     result = _control_fit(model, chosen) if chosen else fit(model)
     notes = []
     if model.poi and model.has_poi:
