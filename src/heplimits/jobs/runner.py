@@ -1,5 +1,6 @@
 """Mapping tasks over workers, in order, with a progress bar and a checkpoint."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -57,6 +58,11 @@ class Job:
     def expect(self, tasks: int) -> None:
         """Tell the progress bar that about this many tasks are to come, in all further maps."""
         self._bar.total = self._bar.done + tasks
+
+    def announce(self, message: str) -> None:
+        """Warn of long work that nobody asked for by name, unless progress is turned off."""
+        if not self._is_nested and self._resources.progress is not False:
+            print(f"heplimits: {message}", file=sys.stderr)
 
     def map(
         self,

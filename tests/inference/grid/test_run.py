@@ -107,10 +107,11 @@ def test_auto_sums_exactly_where_it_can():
         assert point.limit.observed == pytest.approx(-math.log(0.05) / size, rel=1e-3)
 
 
-def test_auto_spends_toys_only_near_a_contour():
+def test_auto_spends_toys_only_near_a_contour(capsys):
     found = hl.grid(*counting_grid(1, 0.8, SIZES, error=0.01))
     used = [point.calculator for point in found.points]
     assert used == ["asymptotic", "toys", "toys", "toys", "asymptotic"]
+    assert "3 points near a contour get toys" in capsys.readouterr().err
     assert "3 of 5 points use 'toys'" in repr(found)
     for point in found.points[1:4]:
         exact = poisson.cdf(1, 0.8 + SIZES[point.values]) / poisson.cdf(1, 0.8)

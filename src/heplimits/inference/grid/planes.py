@@ -39,7 +39,7 @@ class Coordinates(NamedTuple):
         if axis in self.labels:
             return [values[self.labels.index(axis)] for values in self.values]
         for one, other in self._pairs():
-            if axis.replace(" ", "") == f"{one}-{other}".replace(" ", ""):
+            if str(axis).replace(" ", "") == f"{one}-{other}".replace(" ", ""):
                 return list((self.numbers(one) - self.numbers(other)).tolist())
         raise unknown_name("label", axis, self.labels)
 
@@ -71,7 +71,7 @@ class Coordinates(NamedTuple):
 
     def plane(self, wanted: Plane) -> tuple[str, str, Floats]:
         """The axes, by default the first labels that vary, and each point's place between them."""
-        x, y, *is_log = wanted
+        x, y, is_log = wanted.x, wanted.y, [bool(wanted.log_x), bool(wanted.log_y)]
         spare = sorted((label for label in self.varying() if label not in (x, y)), key=self._rank)
         if len(spare) < (x is None) + (y is None):
             raise InputError(f"a contour needs two labels that vary, but found {self.varying()}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from heplimits.errors import check_choice
+from heplimits.errors import as_mapping, check_choice
 from heplimits.inference.grid.contours import ContourResult, trace_contours
 from heplimits.inference.grid.planes import Coordinates, Plane, Selection, Value, describe
 from heplimits.results.base import Result
@@ -103,7 +103,8 @@ class GridResult(Result):
             log_x: Interpolate in the logarithm of x, as suits a coupling or a lifetime.
             log_y: The same for y.
         """
-        selected = self.coordinates.matching(select or {})
+        select = as_mapping(select, "select")
+        selected = self.coordinates.matching(select)
         kept = selected & np.array([point.cls is not None for point in self.points])
         x, y, places = self.coordinates.subset(kept).plane(Plane(x, y, log_x, log_y))
         missing = [self.points[k].name for k in np.flatnonzero(selected & ~kept).tolist()]
@@ -113,7 +114,7 @@ class GridResult(Result):
             axes=(x, y),
             is_log=(log_x, log_y),
             cl=self.cl,
-            selection=describe({**self.selection, **(select or {})}),
+            selection=describe({**self.selection, **select}),
             notes=(f"The contours leave out {', '.join(missing)}.",) if missing else (),
         )
 

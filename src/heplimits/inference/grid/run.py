@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heplimits.errors import InputError, check_choice
+from heplimits.errors import InputError, as_mapping, as_names, check_choice
 from heplimits.files import PathLike
 from heplimits.inference.asymptotic import STATISTICS
 from heplimits.inference.calculators.choice import CALCULATORS
@@ -105,7 +105,7 @@ def grid(
     recipe = Recipe(
         poi=poi,
         hard_bound=hard_bound,
-        fixed=fixed,
+        fixed=as_mapping(fixed, "fixed"),
         asimov=asimov,
         fit_channels=fit_channels,
         test_poi=test_poi,
@@ -117,8 +117,9 @@ def grid(
         precision=_DEFAULT_PRECISION if precision is None else check_precision(precision),
         seed=check_seed(seed),
     )
+    select = as_mapping(select, "select")
     source = read_grid(background, patchset, region=region, measurement=measurement, patch=patch)
-    points = _chosen_points(source, signal, select or {})
+    points = _chosen_points(source, as_names(signal, "signal"), select)
     plane = Plane(x, y, log_x, log_y)
     coordinates = Coordinates(source.labels, [point.values for point in points])
     contour = any(plane) or (contour and len(coordinates.varying()) != 1)
@@ -141,7 +142,7 @@ def grid(
         statistic=statistic,
         calculator=calculator,
         seed=recipe.seed,
-        selection=dict(select or {}),
+        selection=select,
         notes=notes,
     )
     return _with_contour(result, plane) if contour else result
@@ -155,13 +156,10 @@ def _with_contour(result: GridResult, plane: Plane) -> GridResult:
     return replace(result, contour=contour)
 
 
-def _chosen_points(
-    source: SignalGrid, names: str | Sequence[str], select: Selection
-) -> list[Point]:
+def _chosen_points(source: SignalGrid, names: Sequence[str], select: Selection) -> list[Point]:
     points = list(source.points)
     if names:
         by_name = {point.name: point for point in points}
-        names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         for name in names:
             check_choice("signal", name, by_name)
         points = [by_name[name] for name in names]
@@ -191,6 +189,11 @@ def _refine(
         redone = [k for k, choice in enumerate(choices(points)) if choice == "exact"]
     else:
         calculator, redone = "toys", near
+        if near:
+            job.announce(
+                f"few events, so the {len(near)} points near a contour get toys, which can take "
+                "minutes; the calculator asymptotic gives a quick look"
+            )
     better = _compute(
         job, background, recipe._replace(calculator=calculator), [points[k] for k in redone]
     )
