@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
-import mplhep
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
@@ -43,21 +42,12 @@ def _draw_stack(ax: Axes, spectrum: Spectrum, factors: Floats, *, log: bool) -> 
     drawn, top = {}, np.zeros(len(factors))
     for depth, (name, yields) in enumerate((backgrounds | signals).items()):
         if np.nansum(yields) < 0:
-            style = {"histtype": "step", "linestyle": "--", "linewidth": pt(1.5), "edges": False}
+            style: Any = {"baseline": None, "linestyle": "--", "linewidth": pt(1.5)}
             heights = yields * factors
         else:
-            style = {"histtype": "fill", "linewidth": 0, "zorder": 0.9 / (1 + depth)}
+            style = {"fill": True, "linewidth": 0, "zorder": 0.9 / (1 + depth)}
             heights = top = top + yields * factors
-        [artists] = mplhep.histplot(
-            heights,
-            spectrum.data.edges,
-            ax=ax,
-            color=colours[name],
-            yerr=False,
-            flow="none",
-            **style,
-        )
-        drawn[name] = artists.stairs
+        drawn[name] = ax.stairs(heights, spectrum.data.edges, color=colours[name], **style)
     return dict(reversed(drawn.items()))
 
 
