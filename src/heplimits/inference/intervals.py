@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from heplimits.errors import InputError
+from heplimits.errors import ComputationError, InputError
 from heplimits.inference.normal import wilks_threshold
 from heplimits.inference.profile import Profile
 from heplimits.inference.results import IntervalResult, range_notes
@@ -75,13 +75,16 @@ def minos_interval(profile: Profile, cl: float) -> IntervalResult:
     """
     from heplimits.fitting.minuit import run_minos
 
-    ends = run_minos(
-        lambda value: profile.at(value).deviance,
-        best=profile.best_value,
-        step=step_size(profile),
-        bounds=(profile.low, profile.high),
-        threshold=wilks_threshold(cl),
-    )
+    try:
+        ends = run_minos(
+            lambda value: profile.at(value).deviance,
+            best=profile.best_value,
+            step=step_size(profile),
+            bounds=(profile.low, profile.high),
+            threshold=wilks_threshold(cl),
+        )
+    except ComputationError:  # Minuit tries values that the interval does not need.
+        ends = None
     interval = profile_interval(profile, cl, ends and (ends.lower, ends.upper))
     new_minimum = interval.new_minimum or (ends is not None and ends.new_minimum)
     return replace(interval, method="minos", new_minimum=new_minimum)

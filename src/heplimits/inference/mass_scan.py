@@ -18,6 +18,7 @@ from heplimits.inference.profile import Profile
 from heplimits.jobs.runner import Job
 from heplimits.jobs.settings import DEFAULT_SEED, Resources, check_count
 from heplimits.levels import check_level
+from heplimits.models.options import named_items
 from heplimits.models.peak.base import PeakModel
 from heplimits.results.base import Result
 from heplimits.results.rounding import number, percent, with_error
@@ -26,6 +27,8 @@ from heplimits.results.summary import Summary, Table
 MOST_MASSES = 10_000
 _MOST_GLOBAL_TOYS = 10**7
 _STEPS_TO_A_WIDTH = 2
+_PRECISION = 0.05
+"""Of toys at each mass. A curve of many points needs less than a single limit does."""
 
 Shape = Mapping[str, float | Callable[[float], float]]
 
@@ -142,16 +145,19 @@ def mass_scan(
             them have a larger excess than the data.
         global_toys: The number of background toys that are scanned.
         calculator: With ``toys`` and ``precision``, for the tests at each mass, as in
-            `hl.upper_limit`. So are the seed and the options for where the work runs.
+            `hl.upper_limit`, but with a precision of 5% by default. The seed and the options for
+            where the work runs are as there too.
     """
     if not isinstance(model, PeakModel):
         raise InputError(f"a mass scan takes a model from hl.peak_model, not {model!r:.60}")
     check_choice("global_method", global_method, look_elsewhere.METHODS)
     global_toys = check_count(global_toys, "global_toys", _MOST_GLOBAL_TOYS, least=10)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
+    precision = _PRECISION if precision is None else precision
     settings = checked_settings(calculator, toys, precision, seed, Resources())
     cl = check_level(cl)
-    plan = _plan(model, masses, fixed or {}, parameter, cl if limits else None, settings)
+    fixed = dict(named_items(fixed, "fixed"))
+    plan = _plan(model, masses, fixed, parameter, cl if limits else None, settings)
 
     def identity() -> tuple[object, ...]:
         options = plan.names, plan.values.tolist(), plan.cl, settings, global_toys
@@ -254,6 +260,8 @@ def _default_masses(
     while mass <= last and len(masses) <= MOST_MASSES:
         masses.append(mass)
         mass += width(mass) / _STEPS_TO_A_WIDTH
+    if not masses:
+        raise InputError("the peak is too wide to be moved within the fit range; give masses")
     return [mass for mass in masses if not any(a <= mass <= b for a, b in model.mask)]
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from heplimits.arrays import Floats, as_floats
-from heplimits.errors import ComputationError, InputError, check_choice
+from heplimits.errors import ComputationError, InputError
 from heplimits.fitting.engine import Minimum
 from heplimits.fitting.likelihood import Likelihood
 from heplimits.fitting.structure import COUNT, GAUSSIAN, Structure, build_structure
+from heplimits.models import options
 from heplimits.models.base import TOLERANCE
 from heplimits.models.callbacks import callback_likelihood, natural_scales
 from heplimits.models.parameters import Constraints, Parameters
@@ -179,20 +180,17 @@ def _parameters(
     initial: Any, bounds: Any, constraints: Any, fixed: Any
 ) -> tuple[Parameters, Constraints, Floats]:
     """The parameters, their constraints, and the auxiliary data."""
-    pairs = _by_name(constraints, "constraints", size=2)
-    for name, (_, sigma) in pairs.items():
-        if sigma < 0:
-            raise InputError(f"constraints[{name!r}]: the sigma, {sigma:g}, is negative")
-    held = {name: value for name, (value, sigma) in pairs.items() if sigma == 0}
-    held |= _by_name(fixed, "fixed")
-    measured = {name: pair for name, pair in pairs.items() if pair[1] > 0}
-    values = _by_name(initial, "initial")
+    held, measured = options.held_and_measured(fixed, constraints)
+    values = options.named_values(initial, "initial")
     values |= {name: pair[0] for name, pair in measured.items() if name not in values} | held
     if not values:
         raise InputError("the model has no parameters; give each a value in initial=")
     names, start = list(values), np.array(list(values.values()))
     is_fixed = np.array([name in held for name in names])
-    lower, upper = _bounds(bounds, names)
+    places = {name: index for index, name in enumerate(names)}
+    lower, upper = options.named_bounds(
+        bounds, places, np.repeat([[-np.inf], [np.inf]], len(names), 1)
+    )
     for index in np.flatnonzero((start < lower) | (start > upper)):
         if names[index] in held or names[index] in initial:
             raise InputError(
@@ -200,50 +198,13 @@ def _parameters(
                 f"[{lower[index]:g}, {upper[index]:g}]"
             )
     parameters = Parameters(
-        groups={name: index for index, name in enumerate(names)},
+        groups=places,
         initial=start.clip(lower, upper),
         lower=lower,
         upper=upper,
         fixed=is_fixed,
     )
-    centres, widths = np.reshape(list(measured.values()), (-1, 2)).T
-    places = np.array([names.index(name) for name in measured], dtype=np.intp)
-    gaussians = Constraints(parameter=places, is_poisson=np.zeros(len(places), bool), width=widths)
-    return parameters, gaussians, centres
-
-
-def _by_name(option: Any, what: str, *, size: int = 1) -> dict[str, Any]:
-    """An option that gives ``size`` numbers for each of some parameters."""
-    found = {}
-    for name, item in _named_items(option, what):
-        numbers = as_floats(item, f"{what}[{name!r}]")
-        if numbers.size != size:
-            wanted = "one number" if size == 1 else "a pair (measured value, sigma)"
-            raise InputError(f"{what}[{name!r}]: expected {wanted}, found {item!r:.60}")
-        found[name] = numbers.item() if size == 1 else numbers.ravel().tolist()
-    return found
-
-
-def _named_items(option: Any, what: str) -> list[tuple[str, Any]]:
-    if option is not None and not isinstance(option, Mapping):
-        raise InputError(f"{what} must be a dict by parameter name, not {option!r:.60}")
-    return list((option or {}).items())
-
-
-def _bounds(bounds: Any, names: list[str]) -> tuple[Floats, Floats]:
-    lower, upper = np.full(len(names), -np.inf), np.full(len(names), np.inf)
-    for name, pair in _named_items(bounds, "bounds"):
-        check_choice("parameter", name, names)
-        index = names.index(name)
-        try:
-            low, high = pair
-            lower[index] = -np.inf if low is None else low
-            upper[index] = np.inf if high is None else high
-        except (TypeError, ValueError):
-            raise InputError(f"bounds[{name!r}]: expected (lower, upper), not {pair!r}") from None
-        if not lower[index] < upper[index]:
-            raise InputError(f"the bounds of {name!r} must increase, but are {low} and {high}")
-    return lower, upper
+    return parameters, *options.gaussian_constraints(measured, places)
 
 
 def _structure(

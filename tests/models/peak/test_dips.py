@@ -84,3 +84,36 @@ def test_toys_of_two_events_all_converge(background):
     shape = {"mean": 9, "sigma": 0.3}
     model = hl.peak_model((np.full(50, 0.04), edges), background=background, fixed=shape)
     assert hl.cls(model, 2.0, calculator="toys", toys=300).failed_toys == 0
+
+
+def test_a_long_negative_tail_leaves_a_polynomial_positive_far_from_the_peak():
+    shape = {"mean": 1.4, "sigma": 0.83, "alpha": 1.3, "n": 4.7}
+    data = np.histogram([1.05, 1.1, 3.4, 3.7, 4.0, 10.8], 40, (1, 11))
+    model = hl.peak_model(data, signal="crystal-ball-high", background="polynomial", fixed=shape)
+    held = model.with_parameters(fixed={"yield": -6.0})
+    x = np.linspace(1, 11, 20_001)
+    unchecked = held.minimise_many(held.data, held.parameters.initial, *held.parameters.bounds)
+    assert sum(held.density(x, unchecked.values[0]).values()).min() < -1e-5
+    found = hl.fit(held)
+    assert total_density(found, x).min() == pytest.approx(0, abs=1e-7)
+    assert found.on_boundary
+
+
+@pytest.mark.parametrize("signal", ["crystal-ball", "double-gaussian", "breit-wigner"])
+@pytest.mark.parametrize("background", ["linear", "polynomial"])
+def test_minos_converges_on_a_few_events_under_a_peak_with_tails(signal, background):
+    rng = np.random.default_rng(4)
+    for count in (0, 1, 2, 3, 5):
+        shape = spectra.peak_values(signal, rng.uniform(1.3, 10.7), rng.uniform(0.1, 1), rng)
+        events = rng.uniform(1, 11, count)
+        model = hl.peak_model(
+            events, range=(1, 11), signal=signal, background=background, fixed=shape
+        )
+        found = hl.fit(model, minos=["yield"])
+        assert found.minos["yield"].lower < found.values["yield"] < found.minos["yield"].upper
+        assert total_density(found, 5 * X + 6).min() > -1e-6
+
+
+def test_a_gaussian_far_outside_the_range_is_refused():
+    with pytest.raises(hl.InputError, match="same units"):
+        hl.peak_model(OUTSIDE, fixed={"mean": 1000, "sigma": 1})

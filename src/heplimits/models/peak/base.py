@@ -4,16 +4,18 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heplimits.arrays import Floats, as_floats
-from heplimits.errors import InputError
+from heplimits.errors import ComputationError, InputError
 from heplimits.fitting.batches import YIELD_TOLERANCE
 from heplimits.fitting.engine import Minimum
-from heplimits.models.base import Model, Values
+from heplimits.models.base import TOLERANCE, Model, Values
+from heplimits.models.peak import positivity
 from heplimits.models.peak.engines import component_rows
 from heplimits.models.peak.settings import check_domains
 from heplimits.models.peak.spectrum import Spectrum
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 _FLAT_VALLEY_TOLERANCES = (1e-9, 1e-5, 1e-3)
 """For parameters that the data barely tell apart, such as those of a weak peak's tail."""
+_SLACK = 1e-4
+"""The part of its highest value by which such a loose fit may take the density below 0."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,6 +56,15 @@ class PeakModel(Model):
     @abstractmethod
     def _guards(self, values: Floats) -> tuple[Floats, Floats]:
         """The rows of the guards, and their derivatives."""
+
+    @abstractmethod
+    def _with_spectrum(self, spectrum: Spectrum, data: Floats) -> Self:
+        """The model of ``data``, for a spectrum that differs in its guards alone."""
+
+    @property
+    def _is_guarded(self) -> bool:
+        """Whether the density must stay positive."""
+        return True
 
     @property
     def fit_range(self) -> tuple[float, float]:
@@ -151,19 +164,63 @@ class PeakModel(Model):
         # A lone peak's far tail is as good as 0, but holds no parameter back.
         pull = np.abs(slopes) @ np.where(self.parameters.fixed, 0.0, np.abs(values))
         touches = (rows <= YIELD_TOLERANCE) & (pull > 1e4 * YIELD_TOLERANCE)
-        places = (self.spectrum.guard_place(guard) for guard in np.flatnonzero(touches).tolist())
+        places = [self.spectrum.guard_place(guard) for guard in np.flatnonzero(touches).tolist()]
+        if self._is_guarded and not places:
+            x, depths = positivity.troughs(self.spectrum, values)
+            places = [f"the density at {one:g}" for one in x[depths < positivity.ROUNDING]]
         return tuple(dict.fromkeys(places))
+
+    def minimise(
+        self,
+        data: Floats,
+        start: Floats,
+        lower: Floats,
+        upper: Floats,
+        tolerance: float = TOLERANCE,
+    ) -> Minimum:
+        found = super().minimise(data, start, lower, upper, tolerance)
+        negative_places = partial(positivity.negative_places, self.spectrum, found.values)
+        if not (self._is_guarded and found.deviance < math.inf and len(negative_places())):
+            return found
+        positive = self._fit_by_exchange(data, found.values, lower, upper, tolerance)
+        if not math.isnan(positive.deviance):
+            return positive
+        for place in negative_places(_SLACK):
+            raise ComputationError(
+                f"no fit that keeps the density positive at {place:g} converged; bound the "
+                "signal's yield at 0, or choose a simpler background"
+            )
+        return found
 
     def _retry(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
     ) -> Minimum:
-        """Other starts can lose the peak, so the same start is first given more slack."""
-        for looser in (value for value in _FLAT_VALLEY_TOLERANCES if value > tolerance):
-            found = self._attempt(data, start, lower, upper, looser)
-            if not math.isnan(found.deviance):
-                return found
+        """Other starts can lose the peak, so they come last."""
+        found = self._attempt_with_slack(data, start, lower, upper, tolerance)
+        if math.isnan(found.deviance) and self._is_guarded:
+            found = self._fit_by_exchange(data, start, lower, upper, tolerance)
+        if not math.isnan(found.deviance):
+            return found
         tolerance = max(tolerance, _FLAT_VALLEY_TOLERANCES[1])
         return super()._retry(data, start, lower, upper, tolerance)
+
+    def _attempt_with_slack(
+        self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
+    ) -> Minimum:
+        for looser in sorted({max(value, tolerance) for value in _FLAT_VALLEY_TOLERANCES}):
+            found = self._attempt(data, start, lower, upper, looser)
+            if not math.isnan(found.deviance):
+                break
+        return found
+
+    def _fit_by_exchange(
+        self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
+    ) -> Minimum:
+        def fit(spectrum: Spectrum, values: Floats) -> Minimum:
+            model = self._with_spectrum(spectrum, data)
+            return model._attempt_with_slack(model.data, values, lower, upper, tolerance)
+
+        return positivity.fit_by_exchange(self.spectrum, start.clip(lower, upper), fit)
 
     def _other_starts(self, start: Floats) -> Iterator[Floats]:
         """A mean moves by a part of its peak's width: a tenth of itself would lose the peak."""

@@ -29,7 +29,12 @@ class BinnedPeakModel(PeakModel, BinnedModel):
 
     source: Histogram
     """The histogram that the model was built from, which sets its bins and their weights."""
-    least_squares: bool = False
+    rows: Rows
+
+    @property
+    def least_squares(self) -> bool:
+        """Whether the bins are Gaussian measurements, which may be negative."""
+        return not self.rows.guarded
 
     @property
     def edges(self) -> Floats:
@@ -82,6 +87,17 @@ class BinnedPeakModel(PeakModel, BinnedModel):
             return self.spectrum.guard_place(datum - len(self.source))
         return super().place(datum)
 
+    def _with_spectrum(self, spectrum: Spectrum, data: Floats) -> Self:
+        likelihood = new_likelihood(spectrum, self.rows, self.constraints)
+        data = np.concatenate(
+            [data[: len(self.source)], np.zeros(spectrum.guards), data[self.bins :]]
+        )
+        return replace(self, spectrum=spectrum, likelihood=likelihood, data=data)
+
+    @property
+    def _is_guarded(self) -> bool:
+        return self.rows.guarded
+
     def _guards(self, values: Floats) -> tuple[Floats, Floats]:
         guards = slice(len(self.source), None)
         gain = effective_events(self.likelihood.structure)[guards]
@@ -107,5 +123,5 @@ def binned_model(
         spectrum=spectrum,
         hints=settings.hints,
         source=source,
-        least_squares=not rows.guarded,
+        rows=rows,
     )

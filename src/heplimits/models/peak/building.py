@@ -11,7 +11,7 @@ from heplimits.arrays import Floats
 from heplimits.errors import InputError, check_choice
 from heplimits.histograms.reading import Flow, histogram, is_histogram, read_histogram
 from heplimits.histograms.windows import as_windows
-from heplimits.models.peak import catalogue
+from heplimits.models.peak import catalogue, shapes
 from heplimits.models.peak.base import PeakModel
 from heplimits.models.peak.binned import binned_model
 from heplimits.models.peak.catalogue import Axis, Component
@@ -28,6 +28,8 @@ from heplimits.models.peak.unbinned import (
 LIKELIHOODS = ("poisson", "least-squares")
 MOST_SHAPES = 30
 HIGHEST_DEGREE = 12
+_MOST_WIDTHS_OUT = 30
+"""A Gaussian much further from the fit range has no area in it that a float can hold."""
 
 
 def peak_model(
@@ -104,7 +106,7 @@ class _Recipe:
         self.settings, self.poi = settings, poi
         if not 1 <= sum(map(len, self.choices.values())) <= MOST_SHAPES:
             raise InputError(f"a model needs from 1 to {MOST_SHAPES} signals and backgrounds")
-        names = [item for item in self.choices["background"] if isinstance(item, str)]
+        names = [item.lower() for item in self.choices["background"] if isinstance(item, str)]
         if degree is not None and "polynomial" not in names:
             raise InputError("degree= is for background='polynomial'")
         self.degree = 2 if degree is None else degree
@@ -125,6 +127,7 @@ class _Recipe:
         spectrum = Spectrum(axis, tuple(components), settings.parameters)
         for k, component in enumerate(components):
             _check_custom(component, axis, settings.parameters.initial[spectrum.shape_places(k)])
+        _check_peaks_in_range(spectrum)
         if self.poi is not None:
             settings.parameters.index(self.poi)
         return spectrum, settings, self.poi or ("yield" if self.choices["signal"] else None)
@@ -138,6 +141,18 @@ def _listed(choice: Any) -> list[Any]:
     if isinstance(counts, np.ndarray | list | tuple) and all(map(np.isscalar, counts[:1])):
         return [choice]
     return list(choice)
+
+
+def _check_peaks_in_range(spectrum: Spectrum) -> None:
+    low, high = spectrum.axis[:2]
+    for k in spectrum.peaks:
+        mean, width = spectrum.mean_and_width(k, spectrum.parameters.initial)
+        is_far = max(low - mean, mean - high) > _MOST_WIDTHS_OUT * width
+        if is_far and spectrum.components[k].code == shapes.GAUSSIAN:
+            raise InputError(
+                f"the {spectrum.components[k].name} at {mean:g} is far outside the fit range, "
+                f"{low:g} to {high:g}; are both in the same units?"
+            )
 
 
 def _check_custom(component: Component, axis: Axis, values: Floats) -> None:

@@ -155,7 +155,7 @@ def _new_tables(spectrum: Spectrum, rows: Rows) -> Tables:
         fixed_points=len(fixed),
         used_points=np.array([len(fixed)], dtype=np.intp),
         unit=np.array([spectrum.unit]),
-        dips=np.array(spectrum.peaks[guarded], dtype=np.intp),
+        dips=np.array(spectrum.dips[guarded], dtype=np.intp),
         control=spectrum.control[guarded],
         gain=rows.gain,
         shape=np.array([spectrum.shape(k) for k in range(count)]),

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from heplimits.arrays import Floats, as_floats
-from heplimits.errors import InputError, check_choice
+from heplimits.arrays import Floats
+from heplimits.errors import InputError
+from heplimits.models import options
 from heplimits.models.parameters import Constraints, Parameters
 from heplimits.models.peak import shapes
 from heplimits.models.peak.catalogue import Component, Variable
@@ -45,23 +46,19 @@ def resolve(
         for index, item in enumerate(component.variables)
     ]
     places = _places(variables)
-    measured = _numbers(settings.constraints, "constraints", places, (2,))
-    for index, (_, sigma) in measured.items():
-        if sigma < 0:
-            raise InputError(f"constraints[{variables[index].name!r}]: the sigma is negative")
-    held = {index: value for index, (value, sigma) in measured.items() if sigma == 0}
-    held |= _numbers(settings.fixed, "fixed", places, ())
-    measured = {index: pair for index, pair in measured.items() if index not in held}
-    given = {index: value for index, (value, _) in measured.items()}
-    given |= _numbers(settings.initial, "initial", places, ()) | held
+    held, measured = options.held_and_measured(settings.fixed, settings.constraints, places)
+    measured = {name: pair for name, pair in measured.items() if name not in held}
+    given = {name: value for name, (value, _) in measured.items()}
+    given |= options.named_values(settings.initial, "initial", places) | held
 
     lower, upper = _bounds(variables, settings.bounds, places)
     hints, is_fixed = np.full(len(variables), np.nan), np.zeros(len(variables), dtype=bool)
-    hints[list(given)], is_fixed[list(held)] = list(given.values()), True
-    for index, value in given.items():
-        if index not in held and not lower[index] <= value <= upper[index]:
+    for name, value in given.items():
+        index = places[name]
+        hints[index], is_fixed[index] = value, name in held
+        if name not in held and not lower[index] <= value <= upper[index]:
             raise InputError(
-                f"{variables[index].name!r} is set to {value:g}, outside its bounds "
+                f"{name!r} is set to {value:g}, outside its bounds "
                 f"[{lower[index]:g}, {upper[index]:g}]; widen them with bounds="
             )
     rough = np.array(_rough_values(components, events)).clip(lower, upper)
@@ -70,13 +67,7 @@ def resolve(
         groups=places, initial=initial, lower=lower, upper=upper, fixed=is_fixed
     )
     check_domains(variables, parameters)
-    centres, widths = np.array(list(measured.values())).reshape(-1, 2).T
-    constraints = Constraints(
-        parameter=np.array(list(measured), dtype=np.intp),
-        is_poisson=np.zeros(len(measured), dtype=bool),
-        width=widths,
-    )
-    return Resolved(parameters, constraints, centres, hints)
+    return Resolved(parameters, *options.gaussian_constraints(measured, places), hints)
 
 
 def check_domains(variables: Sequence[Variable], parameters: Parameters) -> None:
@@ -100,46 +91,14 @@ def _places(variables: Sequence[Variable]) -> dict[str, int]:
     return places
 
 
-def _items(option: Any, what: str, places: Mapping[str, int]) -> list[tuple[str, Any]]:
-    if option is None:
-        return []
-    if not isinstance(option, Mapping):
-        raise InputError(f"{what} must be a dict by parameter name, not {option!r:.60}")
-    for name in option:
-        check_choice("parameter", name, places)
-    return list(option.items())
-
-
-def _numbers(
-    option: Any, what: str, places: Mapping[str, int], shape: tuple[int, ...]
-) -> dict[int, Any]:
-    found = {}
-    for name, item in _items(option, what, places):
-        numbers = as_floats(item, f"{what}[{name!r}]")
-        if numbers.shape != shape:
-            wanted = "a pair (measured value, sigma)" if shape else "one number"
-            raise InputError(f"{what}[{name!r}]: expected {wanted}, found {item!r:.60}")
-        found[places[name]] = numbers.tolist()
-    return found
-
-
 def _bounds(variables: Sequence[Variable], bounds: Any, places: Mapping[str, int]) -> Floats:
     """Two rows. An end that is None, or 0 where a width must be above 0, stays as it was."""
-    ends = np.array([item.bounds for item in variables])
-    for name, pair in _items(bounds, "bounds", places):
-        index = places[name]
-        try:
-            low, high = pair
-            if low is not None and not low == 0 < variables[index].domain[0]:
-                ends[index, 0] = low
-            if high is not None:
-                ends[index, 1] = high
-        except (TypeError, ValueError):
-            raise InputError(f"bounds[{name!r}]: expected (lower, upper), not {pair!r}") from None
-        if not ends[index, 0] < ends[index, 1]:
-            low, high = ends[index]
-            raise InputError(f"the bounds of {name!r} must increase, but are {low:g} and {high:g}")
-    return np.ascontiguousarray(ends.T)
+    defaults = np.array([item.bounds for item in variables]).T.copy()
+    ends = options.named_bounds(bounds, places, defaults)
+    for index, item in enumerate(variables):
+        if ends[0, index] == 0 < item.domain[0]:
+            ends[0, index] = min(defaults[0, index], ends[1, index] / 2)
+    return ends
 
 
 def _rough_values(components: Sequence[Component], events: float) -> list[float]:

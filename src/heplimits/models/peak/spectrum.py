@@ -23,6 +23,8 @@ class Spectrum:
     components: tuple[Component, ...]
     parameters: Parameters
     """With the user's settings, and rough values where the user gave none."""
+    guard_points: Floats | None = None
+    """If given, guards at these places replace those that follow the peaks' dips."""
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -37,6 +39,11 @@ class Spectrum:
     def peaks(self) -> list[int]:
         """The components that are built-in peaks."""
         return [k for k, component in enumerate(self.components) if component.is_peak]
+
+    @property
+    def dips(self) -> list[int]:
+        """The peaks whose dips have a guard."""
+        return self.peaks if self.guard_points is None else []
 
     @property
     def unit(self) -> float:
@@ -72,7 +79,24 @@ class Spectrum:
         """Where the total density has a guard: at both ends, and at custom shapes' landmarks."""
         ends = np.array([self.axis.low, self.axis.high])
         landmarks = [item.custom.landmarks() for item in self.components if item.custom]
+        landmarks += [] if self.guard_points is None else [self.guard_points]
         return np.unique(np.concatenate([ends, *landmarks])) if landmarks else ends
+
+    def cells(self, values: Floats, count: int) -> Floats:
+        """Edges between which the density changes little: they crowd around each peak."""
+        low, high = self.axis[:2]
+        parts = [np.linspace(low, high, count + 1), self.fixed_points]
+        if low > 0:
+            parts.append(np.geomspace(low, high, math.ceil(count * math.log(high / low) / 8) + 1))
+        for k in self.peaks:
+            mean, width = self.mean_and_width(k, values)
+            reach = np.arcsinh((np.array([low, high]) - mean) / (2 * width))
+            parts.append(mean + 2 * width * np.sinh(np.linspace(reach[0], reach[1], count)[1:-1]))
+        for k, component in enumerate(self.components):
+            if component.code == shapes.ARGUS:  # Its slope is infinite at the endpoint.
+                endpoint = values[self.first[k] + 1]
+                parts.append(endpoint - (endpoint - low) * np.linspace(0, 1, count)[:-1] ** 4)
+        return np.unique(np.concatenate(parts).clip(low, high))
 
     @cached_property
     def control(self) -> Floats:
@@ -88,15 +112,15 @@ class Spectrum:
     @property
     def guards(self) -> int:
         """The number of rows that only keep the density positive."""
-        return len(self.fixed_points) + len(self.peaks) + len(self.control)
+        return len(self.fixed_points) + len(self.dips) + len(self.control)
 
     def guard_place(self, guard: int) -> str:
         """What to call a guard in a message."""
         dip = guard - len(self.fixed_points)
         if dip < 0:
             return f"the density at {self.fixed_points[guard]:g}"
-        if dip < len(self.peaks):
-            return f"the density under the {self.components[self.peaks[dip]].name}"
+        if dip < len(self.dips):
+            return f"the density under the {self.components[self.dips[dip]].name}"
         return "the density of the background"
 
     def by_name(self, rows: Floats) -> dict[str, Floats]:

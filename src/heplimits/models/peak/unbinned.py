@@ -17,7 +17,6 @@ from heplimits.fitting.engine import Minima, Minimum
 from heplimits.fitting.structure import COUNT
 from heplimits.histograms.reading import histogram
 from heplimits.models.parameters import Constraints
-from heplimits.models.peak import shapes
 from heplimits.models.peak.base import PeakModel
 from heplimits.models.peak.binned import BinnedPeakModel, binned_model
 from heplimits.models.peak.engines import PeakEngine, Rows, component_rows, new_likelihood
@@ -185,7 +184,38 @@ class UnbinnedPeakModel(PeakModel):
     ) -> Minimum:
         engine, vector = self.likelihood.load(data)
         # The deviance is a sum of terms that do not cancel, so rounding grows with their number.
-        return engine.minimise(vector, start, lower, upper, max(tolerance, 1e-16 * len(vector)))
+        tolerance = max(tolerance, 1e-16 * len(vector))
+        found = engine.minimise(vector, start, lower, upper, tolerance)
+        if math.isnan(found.deviance) and (
+            spikes := self._spikes(data, found.values, lower, upper)
+        ):
+            lower, upper = lower.copy(), upper.copy()
+            lower[list(spikes)] = upper[list(spikes)] = list(spikes.values())
+            found = engine.minimise(vector, found.values, lower, upper, tolerance)
+        return found
+
+    def _spikes(
+        self, data: Floats, values: Floats, lower: Floats, upper: Floats
+    ) -> dict[int, float]:
+        """The mean of each peak that has shrunk onto one event, by its index, and that event.
+
+        No row depends on the mean there to first order, which stalls the minimiser.
+        """
+        events, spikes = self.likelihood.events(data)[0], {}
+        for k in self.spectrum.peaks:
+            index, (mean, width) = (
+                self.spectrum.first[k] + 1,
+                self.spectrum.mean_and_width(k, values),
+            )
+            near = events[np.abs(events - mean) < 5 * width]
+            is_spike = width < 2 * self.spectrum.axis.narrowest and len(near) == 1
+            if is_spike and lower[index] < near[0] < upper[index]:
+                spikes[index] = near.item()
+        return spikes
+
+    def _with_spectrum(self, spectrum: Spectrum, data: Floats) -> Self:
+        likelihood = EventLikelihood(spectrum, self.likelihood.windows, self.constraints)
+        return replace(self, spectrum=spectrum, likelihood=likelihood, data=data)
 
     def _attempt_many(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
@@ -212,21 +242,7 @@ class UnbinnedPeakModel(PeakModel):
         return np.asarray(sum(self.density(self.events, values).values())) <= 0
 
     def _cells(self, values: Floats, count: int) -> Floats:
-        """Edges between which the density changes little: they crowd around each peak."""
-        spectrum, (low, high) = self.spectrum, self.fit_range
-        parts = [np.linspace(low, high, count + 1), self.likelihood.rows.edges]
-        parts.append(spectrum.fixed_points)
-        if low > 0:
-            parts.append(np.geomspace(low, high, math.ceil(count * math.log(high / low) / 8) + 1))
-        for k in spectrum.peaks:
-            mean, width = spectrum.mean_and_width(k, values)
-            reach = np.arcsinh((np.array([low, high]) - mean) / (2 * width))
-            parts.append(mean + 2 * width * np.sinh(np.linspace(reach[0], reach[1], count)))
-        for k, component in enumerate(spectrum.components):
-            if component.code == shapes.ARGUS:  # Its slope is infinite at the endpoint.
-                endpoint = values[spectrum.first[k] + 1]
-                parts.append(endpoint - (endpoint - low) * np.linspace(0, 1, count) ** 4)
-        return np.unique(np.concatenate(parts).clip(low, high))
+        return np.union1d(self.spectrum.cells(values, count), self.likelihood.rows.edges)
 
     def _draw_events(self, values: Floats, size: int, rng: np.random.Generator) -> list[Floats]:
         edges = self._cells(values, _CELLS_TO_DRAW)
