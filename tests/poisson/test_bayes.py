@@ -136,3 +136,11 @@ def test_a_pole_is_left_out_of_the_default_values(background, prior):
 def test_bad_priors_are_refused(prior, error, message):
     with pytest.raises(error, match=message):
         interval(3, background=1, method="bayes", prior=prior)
+
+
+@pytest.mark.parametrize("power", [-0.5, -0.97, -0.9999])
+def test_a_steep_pole_over_a_background_gives_a_mixture_of_gammas(power):
+    shapes = np.arange(8) + power + 1
+    weights = special.comb(7, np.arange(8)) * special.gamma(shapes)
+    limit = hl.poisson.interval(7, background=1, method="bayes-upper", prior=power).upper
+    assert weights @ special.gammainc(shapes, limit) / weights.sum() == pytest.approx(0.9, rel=1e-8)

@@ -39,7 +39,7 @@ def by_quadrature(value: float, sigma: float, boundary: float, prior: Prior) -> 
         step = distance / sigma - best
         return step * (pull - best - step / 2) + log_weight(distance)
 
-    return half_line_posterior(log_posterior, best * sigma, sigma / max(1.0, -pull))
+    return half_line_posterior(log_posterior, best * sigma, sigma / max(1.0, -pull), prior)
 
 
 def _log_weight(prior: float | Callable[[Any], Any], boundary: float) -> Callable[[Floats], Floats]:

@@ -66,13 +66,16 @@ def log_prior(prior: float | Callable[[Any], Any], values: Floats) -> Floats:
         return np.log(density)
 
 
-def half_line_posterior(log_posterior: LogDensity, peak: float, width: float) -> Density:
+def half_line_posterior(
+    log_posterior: LogDensity, peak: float, width: float, prior: Prior
+) -> Density:
     """The posterior on (0, infinity) for a likelihood of the given ``peak`` and ``width``."""
     bulk = peak + width * np.linspace(-12, 12, 241)
-    # Reaching this close to zero takes in the whole of a pole as steep as the power -0.96.
     wings = width * np.concatenate([np.logspace(-200, -7, 194), np.logspace(-6, 13, 153)])
     edges = np.unique(np.concatenate([bulk[bulk > 0], wings]))
-    return Density(log_posterior, edges, name="the posterior")
+    # A steep pole holds much of the probability closer to zero than any panel can reach.
+    pole = prior if isinstance(prior, float) and -1 < prior < 0 else None
+    return Density(log_posterior, edges, name="the posterior", pole=pole)
 
 
 def credible_ends(

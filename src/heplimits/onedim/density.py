@@ -31,18 +31,25 @@ class Density:
     """A density, normalised by adaptive quadrature. It works in logarithms, so none is too small.
 
     ``edges`` are the first panels. They must reach so far that the outermost two hold nothing.
+    Or else, from 0 to the first edge, the density goes as ``x ** pole``.
     """
 
-    def __init__(self, log_density: LogDensity, edges: Floats, *, name: str) -> None:
-        self._log_density = log_density
+    def __init__(
+        self, log_density: LogDensity, edges: Floats, *, name: str, pole: float | None = None
+    ) -> None:
+        self._log_density, self._has_pole = log_density, pole is not None
         self._starts, log_masses = _refined(log_density, edges, name)
         self._ends = np.append(self._starts[1:], edges[-1])
-        self.log_total = float(np.logaddexp.reduce(log_masses))
+        log_head = -np.inf
+        if pole is not None:
+            log_head = log_density(edges[:1]).item() + np.log(edges[0] / (1 + pole))
+        self.log_total = float(np.logaddexp.reduce(log_masses, initial=log_head))
         if self.log_total == -np.inf:
             raise ComputationError(f"{name} is zero wherever it was tried")
         self._masses = np.exp(log_masses - self.log_total)
-        self._before = np.cumsum(self._masses) - self._masses
+        self._before = np.cumsum(self._masses) - self._masses + np.exp(log_head - self.log_total)
         first, last = self.cdf(edges[[1, -2]])
+        first = first if pole is None else 0.0
         if first + 1 - last > _MOST_IN_OUTER_PANELS:
             end = "lower" if first > 1 - last else "upper"
             raise ComputationError(
@@ -58,7 +65,7 @@ class Density:
         points = self._within(values)
         panel = np.searchsorted(self._starts, points, side="right") - 1
         below: Floats = self._before[panel] + self._integral(self._starts[panel], points)
-        return np.minimum(below, 1.0)
+        return np.where(np.less(values, points), 0.0, np.minimum(below, 1.0))
 
     def quantile(self, probabilities: ArrayLike) -> Floats:
         """The values below which the ``probabilities`` lie."""
@@ -66,9 +73,10 @@ class Density:
         wanted = np.asarray(probabilities, float)
         panel = filled[np.maximum(np.searchsorted(self._before[filled], wanted) - 1, 0)]
         start, rest = self._starts[panel], wanted - self._before[panel]
-        return find_root(
+        found = find_root(
             lambda end: self._integral(start, end) - rest, start, self._ends[panel], tolerance=1e-12
         )
+        return np.where(rest < 0, 0.0, found) if self._has_pole else found
 
     def shortest(self, cl: float) -> tuple[float, float]:
         """The shortest interval that holds ``cl``."""

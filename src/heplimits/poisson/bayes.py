@@ -129,7 +129,8 @@ def _by_quadrature(count: float, background: float, efficiency: float, prior: Pr
     width = np.sqrt(count + 1)
     if background > count + width:
         width = background / (background - count)
-    return half_line_posterior(log_posterior, (best - background) / efficiency, width / efficiency)
+    peak = (best - background) / efficiency
+    return half_line_posterior(log_posterior, peak, width / efficiency, prior)
 
 
 def one_posterior(
