@@ -1,5 +1,6 @@
 """Names from users' files, and numbers, as labels."""
 
+import re
 from typing import Any
 
 from matplotlib import rcParams
@@ -11,6 +12,13 @@ CLSB = r"$\mathrm{CL_{s+b}}$"
 
 _LONGEST = 60
 _GREEK = ("alpha", "beta", "gamma", "kappa", "lambda", "mu", "sigma", "tau", "theta")
+_AS_MATHEMATICS = (
+    (r"e\+?(-?)0*(\d+)", r"\\times{10^{\1\2}}"),
+    (r"\+(\S+) -\1(?![\d.])", r"+- \1"),
+    (r" (\+\S+) (-[^)\s]+)", r"^{\1}_{\2}"),
+    (r"\+-", r"\\pm"),
+    ("inf", r"\\infty"),
+)
 _TEX_ESCAPES = str.maketrans(
     {char: "\\" + char for char in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": "$<$", ">": "$>$"}
@@ -49,12 +57,10 @@ def scientific(value: float) -> str:
 
 def measured(value: float, error: float, ends: tuple[float, float] | None = None) -> str:
     """A rounded value with its error, or with the offsets to the ``ends`` of its interval."""
-    if ends is None:
-        text = with_error(value, error).replace("+-", r"\pm")
-    else:
-        middle, up, down = with_interval(value, *ends).split()
-        text = rf"{middle} \pm {up[1:]}" if up[1:] == down[1:] else rf"{middle}^{{{up}}}_{{{down}}}"
-    return "$" + text.replace("inf", r"\infty") + "$"
+    text = with_error(value, error) if ends is None else with_interval(value, *ends)
+    for pattern, replacement in _AS_MATHEMATICS:
+        text = re.sub(pattern, replacement, text)
+    return f"${text}$"
 
 
 def caveat(result: Any) -> str:

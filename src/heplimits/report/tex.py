@@ -22,7 +22,7 @@ _ESCAPES = str.maketrans(
     }
 )
 _NUMBER = r"[+-]?\d+(?:\.\d+)?(?:e[+-]\d+)?"
-_QUANTITY = re.compile(rf"{_NUMBER}(?: \+- {_NUMBER})?|\({_NUMBER} \+- {_NUMBER}\)e-\d+", re.ASCII)
+_QUANTITY = re.compile(rf"{_NUMBER}(?: \+- {_NUMBER})?|\({_NUMBER} \+- {_NUMBER}\)e-?\d+", re.ASCII)
 _EXPONENT = re.compile(r"e\+?(-?)0*(\d+)")
 
 

@@ -2,6 +2,9 @@
 
 import math
 
+_TINY, _HUGE = 1e-4, 1e6
+"""Beyond these, a power of ten reads better than a row of zeros."""
+
 
 def number(value: float, digits: int = 4) -> str:
     """``value`` to ``digits`` significant digits, with no exponent at everyday sizes."""
@@ -19,18 +22,12 @@ def with_error(value: float, error: float) -> str:
     """``value +- error``, both rounded by the Particle Data Group's rule."""
     if not 0 < error < math.inf:
         return number(value) + (" +- inf" if error else "")
-    decimals = _decimals(error)
-    return f"{_fixed(value, decimals)} +- {_fixed(error, decimals)}"
+    return _rounded("{} +- {}", (value, error), error)
 
 
 def measured(value: float, error: float | None, side: str = "") -> str:
     """A value with its Monte Carlo error, if it has one; or a bound, on the ``side`` named."""
-    if side:
-        return f"{side} {number(value, 3)}"
-    if error and 0 < value < 1e-4:
-        exponent = math.floor(math.log10(value))
-        return f"({with_error(value / 10.0**exponent, error / 10.0**exponent)})e{exponent}"
-    return with_error(value, error or 0.0)
+    return f"{side} {number(value, 3)}" if side else with_error(value, error or 0.0)
 
 
 def with_interval(value: float, lower: float, upper: float) -> str:
@@ -39,8 +36,24 @@ def with_interval(value: float, lower: float, upper: float) -> str:
     sizes = [size for size in (up, down) if 0 < size < math.inf]
     if not sizes:
         return f"{number(value)} +{number(up)} -{number(down)}"
-    decimals = _decimals(min(sizes))
-    return f"{_fixed(value, decimals)} +{_fixed(up, decimals)} -{_fixed(down, decimals)}"
+    return _rounded("{} +{} -{}", (value, up, down), min(sizes))
+
+
+def part_format(error: float) -> str:
+    """The format for the parts of an ``error``, in which the whole has three digits."""
+    if not _TINY <= error < _HUGE:
+        return "z.2e"
+    return f"z.{max(2 - math.floor(math.log10(error)), 0)}f"
+
+
+def _rounded(template: str, numbers: tuple[float, ...], error: float) -> str:
+    """All ``numbers`` to the last digit of ``error``, with any power of ten after them."""
+    largest = max(abs(item) for item in numbers if math.isfinite(item))
+    power = math.floor(math.log10(largest)) if largest < _TINY or error >= _HUGE else 0
+    unit = 10.0**power or largest  # The very smallest floats have no power of ten below them.
+    decimals = _decimals(error / unit)
+    text = template.format(*(_fixed(item / unit, decimals) for item in numbers))
+    return f"({text})e{power}" if power else text
 
 
 def _decimals(error: float) -> int:

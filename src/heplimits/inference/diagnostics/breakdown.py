@@ -17,6 +17,7 @@ from heplimits.inference.profile import Profile
 from heplimits.models.base import Model
 from heplimits.models.parameters import Parameters
 from heplimits.results.base import Result
+from heplimits.results.rounding import part_format
 from heplimits.results.summary import Summary, Table
 
 METHODS = ("refit", "covariance")
@@ -68,7 +69,7 @@ class BreakdownResult(Result):
         parts += [("systematic", self.systematic)]
         parts += [(f"  {name}", part) for name, part in self.groups.items()]
         size = min((side for side in self.total if 0 < side < math.inf), default=1.0)
-        style = f"z.{max(2 - math.floor(math.log10(size)), 0)}f"
+        style = part_format(size)
         rows = [(name, f"+{part.up:{style}}", f"-{part.down:{style}}") for name, part in parts]
         title = f"Uncertainty of {self.parameter} = {self.best_fit:{style}} ({self.method})"
         return Summary(title, [Table(rows, ["source", "up", "down"])], self.notes)

@@ -1,6 +1,5 @@
 """How far each nuisance parameter can move the parameter of interest."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from heplimits.inference.fit import FitResult
 from heplimits.inference.prefit import prefit
 from heplimits.models.base import Model
 from heplimits.results.base import Result
-from heplimits.results.rounding import with_error
+from heplimits.results.rounding import part_format, with_error
 from heplimits.results.summary import Summary, Table
 
 METHODS = ("refit", "covariance")
@@ -61,11 +60,11 @@ class ImpactsResult(Result):
         return {**super().json_fields(), "impacts": rows}
 
     def summary(self) -> Summary:
-        decimals = max(2 - math.floor(math.log10(self.error)), 0)
+        style = part_format(self.error)
         rows = [
             [name, with_error(row.value, row.error)]
             + [
-                "" if shift is None else f"{shift:+z.{decimals}f}"
+                "" if shift is None else f"{shift:+{style}}"
                 for shift in (row.postfit_up, row.postfit_down, row.prefit_up, row.prefit_down)
             ]
             for name, row in self.impacts.items()
