@@ -179,3 +179,19 @@ def test_a_likelihood_without_a_finite_area_is_an_error():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(hl.InputError, match=message):
         call()
+
+
+def test_a_detached_piece_far_narrower_than_the_grid_is_found():
+    def log_poisson(n, signal):
+        return special.xlogy(n, signal + 2.34) - signal - 2.34 - special.gammaln(n + 1)
+
+    family = Family(log_poisson, bounds=POSITIVE, support=POSITIVE, discrete=True, log=True)
+    exact = hl.poisson.confidence_set(0, background=2.34).pieces
+    assert len(exact) == 2
+    assert interval(family, 0, cl=0.9).pieces == pytest.approx(exact, abs=1e-6)
+
+
+@pytest.mark.parametrize("density", [lambda x: x, lambda x, theta: "a", lambda x, theta: 1 / 0])
+def test_a_faulty_density_is_an_input_error(density):
+    with pytest.raises(hl.InputError, match="must return a number"):
+        interval(Family(density), 1)

@@ -30,6 +30,7 @@ LOG_TIE = 1e-9
 _OPPOSITE = {"upper": "lower", "lower": "upper"}
 # The spacing of the trial thetas, in sigmas. Steps in a discrete p-value can leave gaps.
 _CONTINUOUS_STEP, _DISCRETE_STEP = 0.7, 0.05
+_HALVINGS = 12
 _MOST_STEPS_OUT = 40
 _SETTLED = 1e-9
 
@@ -52,7 +53,10 @@ def accepted_thetas(likelihood: Likelihood, ordering: str, cl: float) -> Floats:
     middle = grid[len(grid) // 2]
     below, above = (_stepping_out(margin, middle, end, inside) for end in grid[[0, -1]])
     grid = np.unique([*below, *grid, *above])
-    pieces = positive_stretches(np.vectorize(margin, otypes=[float]), grid, tolerance=1e-9)
+    margins = np.vectorize(margin, otypes=[float])
+    for _ in range(_HALVINGS if family.discrete else 0):
+        grid = _halved_where_in_doubt(grid, margins(grid))
+    pieces = positive_stretches(margins, grid, tolerance=1e-9)
     return out_to_bounds(pieces, grid, family.bounds)
 
 
@@ -111,6 +115,18 @@ def _trial_thetas(likelihood: Likelihood, cl: float, inside: Floats) -> Floats:
     if len(edges) < 2:
         raise ComputationError(f"the likelihood of x = {likelihood.x:g} is too flat to bound theta")
     return np.union1d(edges, [likelihood.peak()[0], (edges[0] + edges[-1]) / 2])
+
+
+def _halved_where_in_doubt(grid: Floats, margins: Floats) -> Floats:
+    """``grid``, with more points wherever a jump could hide a piece or a gap between two.
+
+    Beside a jump, the margin moves about as fast as it does in a neighbouring step without one.
+    """
+    widths = np.diff(grid)
+    slopes = np.pad(np.abs(np.diff(margins)) / widths, 1, constant_values=np.inf)
+    reach = 4 * np.minimum(slopes[:-2], slopes[2:]) * widths
+    in_doubt = np.minimum(np.abs(margins[:-1]), np.abs(margins[1:])) < reach
+    return np.union1d(grid, (grid[:-1] + widths / 2)[in_doubt])
 
 
 def _stepping_out(

@@ -71,9 +71,15 @@ def common_shape(arrays: dict[str, Floats]) -> tuple[int, ...]:
 
 def call_on_arrays(function: Callable[..., Any], *arguments: Floats) -> Floats:
     """A user's ``function`` at every point, even if it was written for single numbers."""
-    with np.errstate(all="ignore"):
-        try:
-            values = function(*arguments)
-        except (TypeError, ValueError):  # as from math.exp(array), or from `if array < 1`
-            values = np.vectorize(function, otypes=[float])(*arguments)
-    return np.broadcast_to(np.asarray(values, float), np.broadcast(*arguments).shape)
+    try:
+        with np.errstate(all="ignore"):
+            try:
+                values = function(*arguments)
+            except (TypeError, ValueError):  # as from math.exp(array), or from `if array < 1`
+                values = np.vectorize(function, otypes=[float])(*arguments)
+        return np.broadcast_to(np.asarray(values, float), np.broadcast(*arguments).shape)
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the given function must return a number for any argument, but: {error!r}. "
+            "numpy's functions return an infinity or NaN where those of math raise"
+        ) from error

@@ -76,3 +76,13 @@ def test_no_events_give_the_poisson_limit():
 def test_bad_events_are_refused(events, options, message):
     with pytest.raises(hl.InputError, match=message):
         hl.peak_model(events, **options)
+
+
+def test_a_batch_of_toys_has_the_deviances_of_its_rows():
+    rng = np.random.default_rng(0)
+    settings = {"fixed": {"mean": 0.3}, "constraints": {"sigma": (0.05, 0.01)}, "mask": (0.6, 0.7)}
+    model = hl.peak_model(rng.random(30), range=(0, 1), **settings)
+    values = hl.fit(model).values.array
+    toys = model.draw(values, 4, rng)
+    singly = [model.evaluate(toy, values).deviance.item() for toy in toys]
+    assert model.evaluate(toys, values).deviance == pytest.approx(singly, rel=1e-12)

@@ -139,6 +139,8 @@ class UnbinnedPeakModel(PeakModel):
         if data.ndim == 1:
             engine, vector = self.likelihood.load(data)
             return engine.evaluate(vector, values, gradient=gradient)
+        if values.ndim == 1 and not gradient:
+            return self._evaluate_batch(data, values)
         found = [self.evaluate(*row, gradient=gradient) for row in _rows(data, values)]
         deviances, gradients = [one.deviance for one in found], [one.gradient for one in found]
         return Minima(values, np.concatenate(deviances), np.concatenate(gradients))
@@ -178,6 +180,21 @@ class UnbinnedPeakModel(PeakModel):
     def possible_data(self, values: Floats) -> Floats:
         places, weights = self.likelihood.events(self.data)
         return np.concatenate([places, weights * ~self._is_impossible(values), self._auxiliary])
+
+    def _evaluate_batch(self, data: Floats, values: Floats) -> Minima:
+        """The deviance without events, plus the terms of all the data sets' events in one pass."""
+        size = data.shape[1] - len(self.constraints)
+        engine, vector = self.likelihood.load(self._auxiliary)
+        vectors = np.tile(vector, (len(data), 1))
+        vectors[:, len(vector) - len(self.constraints) :] = data[:, size:]
+        found = engine.evaluate(vectors, values, gradient=False)
+        places, weights = np.hsplit(data[:, :size], 2)
+        filled, terms = weights > 0, np.zeros(weights.shape)
+        rows = component_rows(self.spectrum, values, np.array(self.fit_range), places[filled])
+        heights = rows[:, 1:].sum(axis=0) * self.spectrum.unit
+        with np.errstate(divide="ignore"):
+            terms[filled] = weights[filled] * np.log(np.maximum(heights, 0.0))
+        return found._replace(deviance=found.deviance - 2 * terms.sum(axis=1))
 
     def _attempt(
         self, data: Floats, start: Floats, lower: Floats, upper: Floats, tolerance: float
