@@ -24,9 +24,14 @@ class Coordinates:
         self._scale = (np.where(near_lower, 2.0, -2.0) * sigmas.max(axis=0))[columns]
         self._span = (upper - lower)[columns] / abs(self._scale)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether no parameter is stretched."""
+        return not len(self._columns)
+
     def points(self, positions: Floats) -> tuple[Floats, Floats]:
         """The parameter values at ``positions``, and ln of the Jacobian up to a constant."""
-        if not len(self._columns):
+        if self.is_plain:
             return positions, np.zeros(positions.shape[:-1])
         y = positions[..., self._columns]
         rise, excess = _softplus(y), _softplus(y - self._span)
@@ -40,7 +45,7 @@ class Coordinates:
 
     def gradient(self, positions: Floats, by_points: Floats) -> Floats:
         """The gradient of ln L plus ln of the Jacobian, from that of ln L by the parameters."""
-        if len(self._columns):
+        if not self.is_plain:
             y = positions[..., self._columns]
             rise, excess = logistic(y), logistic(y - self._span)
             slopes = by_points[..., self._columns] * self._scale * (rise - excess)

@@ -21,9 +21,9 @@ from heplimits.models.base import Model
 MOST_PARAMETERS = 6000
 """The sampler holds dense matrices over the free parameters."""
 
-_QUADRATURE_PASSES = ((4.0, 0.03), (0.1, 0.5))
+_QUADRATURE_PASSES = ((4.0, 0.03), (1.0, 0.03), (0.1, 0.5))
 """Each pass allows a node so much noise, and stands if it falls short by no more than so much."""
-_GOOD_LIMIT = 0.12
+_GOOD_LIMIT = 0.2
 """A shortfall at which a limit stands in any pass: the next can take ten times as long."""
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from heplimits.arrays import Floats
 from heplimits.inference.bayes.coordinates import Coordinates
 from heplimits.inference.bayes.slices import Slices, log_volumes, square_roots
+from heplimits.inference.bayes.walls import clear_of_walls
 from heplimits.inference.bayes.wells import Wells
 
 MOST_PARAMETERS = 3
@@ -71,7 +72,7 @@ def integrate(
     for first in range(0, len(nodes), step):
         part = slice(first, first + step)
         if spread is None:
-            heights = _heights(slices, nodes[part], modes[part], rule.points, stretched=level > 0)
+            heights = _heights(slices, nodes[part], modes[part], level)
         else:
             points = np.tile(spread.centre + spread.radius * rule.points, (len(nodes[part]), 1, 1))
             heights = slices.log_likelihood(nodes[part], points)
@@ -82,17 +83,16 @@ def integrate(
     return logs, deviations
 
 
-def _heights(
-    slices: Slices, nodes: Floats, modes: Floats, offsets: Floats, *, stretched: bool
-) -> Floats:
-    """ln of the integrand at the ``offsets`` from each mode, its Jacobian included."""
-    covariances = slices.covariances(nodes, modes)
-    roots = square_roots(covariances)
-    if not stretched:
-        points = modes[:, None] + offsets @ roots.swapaxes(1, 2)
-        return slices.log_likelihood(nodes, points) + log_volumes(roots)[:, None]
+def _heights(slices: Slices, nodes: Floats, modes: Floats, level: int) -> Floats:
+    """ln of the integrand at a rule's points around each mode, its Jacobian included."""
+    offsets = _rule(len(slices.free), level).points
+    roots = square_roots(slices.covariances(nodes, modes))
     sigmas = np.sqrt((roots**2).sum(axis=2))
-    coordinates = Coordinates(slices.box, modes, sigmas)
+    coordinates = Coordinates(slices.box, modes, sigmas) if level else None
+    if coordinates is None or (level < len(_HERMITE_ORDERS) and coordinates.is_plain):
+        offsets, log_jacobian = clear_of_walls(slices, nodes, modes, roots, offsets)
+        points = modes[:, None] + offsets @ roots.swapaxes(1, 2)
+        return slices.log_likelihood(nodes, points) + log_jacobian + log_volumes(roots)[:, None]
     centres, stretch = coordinates.centres(modes, sigmas)
     roots = roots * abs(stretch)[..., None]
     signs = np.sign(stretch)[:, None]
