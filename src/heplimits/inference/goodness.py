@@ -16,9 +16,8 @@ from heplimits.inference.calculators.settings import Settings, checked_settings
 from heplimits.inference.fit import FitResult, fit
 from heplimits.inference.results import CalculatedResult
 from heplimits.inference.statistics import TOY_TOLERANCE
-from heplimits.jobs.runner import Job
 from heplimits.jobs.settings import DEFAULT_SEED, Resources, task_rng
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.binned import BinnedModel
 from heplimits.results.rounding import number, with_error
 from heplimits.results.summary import Summary
@@ -83,6 +82,7 @@ def goodness_of_fit(
         precision: The relative Monte Carlo error to aim for: of p, or of ln p where that is
             below -1. The remaining options are those of `heplimits.upper_limit`.
     """
+    check_model(model)
     check_choice("calculator", calculator, ("auto", "asymptotic", "toys"))
     resources = Resources(workers, client, scheduler, checkpoint, progress)
     settings = checked_settings(calculator, toys, precision, seed, resources)
@@ -173,8 +173,7 @@ def _count_toys(
     model: BinnedModel, values: Floats, observed: float, settings: Settings
 ) -> TailCount:
     count, done, wanted = TailCount(), 0, settings.toys or settings.first_toys
-    effort_only = settings._replace(resources=Resources())
-    with Job(_TITLE, settings.resources, lambda: (_TITLE, effort_only, model.digest())) as job:
+    with settings.job(model, _TITLE) as job:
         while done < wanted:
             shared = model, values, observed, settings.seed, wanted
             for batch in job.map(_count_batch, shared, range(done, wanted, _BATCH)):

@@ -15,7 +15,7 @@ from heplimits.errors import ComputationError, InputError, check_choice
 from heplimits.files import PathLike
 from heplimits.inference.asymptotic import STATISTICS, AsymptoticTest, discovery_z
 from heplimits.inference.calculators.choice import BEYOND_TOYS, choose_for_test
-from heplimits.inference.calculators.settings import Settings, checked_settings
+from heplimits.inference.calculators.settings import checked_settings, refuse_prior
 from heplimits.inference.intervals import free_profile, profile_interval
 from heplimits.inference.normal import tail
 from heplimits.inference.profile import Profile
@@ -30,7 +30,7 @@ from heplimits.inference.results import (
 )
 from heplimits.jobs.settings import DEFAULT_SEED, Resources
 from heplimits.levels import ONE_SIGMA, check_level
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 
 if TYPE_CHECKING:
     from heplimits.inference.bayes.priors import PriorChoice, Range
@@ -73,6 +73,7 @@ def cls(
         checkpoint: A file that keeps finished toys, from which a killed run resumes.
         progress: Whether to show a progress bar; by default only on a terminal.
     """
+    check_model(model)
     check_choice("statistic", statistic, STATISTICS)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
     settings = checked_settings(calculator, toys, precision, seed, resources)
@@ -131,6 +132,7 @@ def upper_limit(
         precision: The relative Monte Carlo error of the observed limit; by default 0.02, and
             0.01 for ``"bayes"``. The other options are those of `cls`.
     """
+    check_model(model)
     cl = check_level(cl)
     check_choice("method", method, LIMIT_METHODS)
     check_choice("statistic", statistic, STATISTICS)
@@ -139,9 +141,8 @@ def upper_limit(
     if method == "bayes":
         from heplimits.inference.bayes.credible import credible_limit
 
-        options = _bayesian_options(settings, precision)
-        return credible_limit(model, cl=cl, prior=prior, prior_range=prior_range, **options)
-    _refuse_prior(method, prior, prior_range)
+        return credible_limit(model, cl, settings, prior, prior_range)
+    refuse_prior(method, prior, prior_range)
     test = AsymptoticTest(model, statistic)
     found, reason = _asymptotic_limit(test, cl, method), None
     if calculator == "auto":
@@ -185,6 +186,7 @@ def significance(
         precision: The Monte Carlo error of Z, relative to Z or to 1 if that is more; by default
             0.02. The other options are those of `cls`.
     """
+    check_model(model)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
     settings = checked_settings(calculator, toys, precision, seed, resources)
     model.check_testable()
@@ -197,8 +199,9 @@ def significance(
         expected = discovery_z(profile.asimov(_check_poi(expected_poi, "expected_poi")))
     if calculator == "auto":
         reach = max(profile.best_value, expected_poi or 0.0)
-        choice = choose_for_test(profile.asimov(0.0), profile.high, reach, tail(observed))
-        calculator, reason = choice
+        calculator, reason = choose_for_test(
+            profile.asimov(0.0), profile.high, reach, tail(observed), tests_signal=False
+        )
     rough = SignificanceResult(
         poi=str(model.poi),
         observed=observed,
@@ -247,6 +250,7 @@ def interval(
         precision: The Monte Carlo error of each end, relative to its distance from the best fit.
             The other options are those of `upper_limit`.
     """
+    check_model(model)
     cl = check_level(cl)
     check_choice("method", method, INTERVAL_METHODS)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
@@ -254,10 +258,8 @@ def interval(
     if method.startswith("bayes"):
         from heplimits.inference.bayes.credible import credible_interval
 
-        options = _bayesian_options(settings, precision)
-        options |= {"prior": prior, "prior_range": prior_range}
-        return credible_interval(model, method=method, parameter=parameter, cl=cl, **options)
-    _refuse_prior(method, prior, prior_range)
+        return credible_interval(model, method, parameter, cl, settings, prior, prior_range)
+    refuse_prior(method, prior, prior_range)
     if method == "profile" and calculator in ("auto", "asymptotic"):
         reason = "Wilks' theorem defines a profile interval" if calculator == "auto" else None
         profile = free_profile(model, parameter)
@@ -276,23 +278,6 @@ def _check_poi(value: float, name: str) -> float:
 
 def _unresolved(rough: Calculated) -> Calculated:
     return replace(rough, calculator=BEYOND_TOYS.calculator, reason=BEYOND_TOYS.reason)
-
-
-def _refuse_prior(method: str, prior: object, prior_range: object) -> None:
-    if prior is not None or prior_range is not None:
-        raise InputError(f"the method {method!r} has no prior; a prior goes with method 'bayes'")
-
-
-def _bayesian_options(settings: Settings, precision: float | None) -> dict[str, Any]:
-    """The options that a posterior takes too. Any other that was given is refused."""
-    options = settings.resources._asdict() | {"seed": settings.seed, "precision": precision}
-    unused = {name: options.pop(name) for name in ("client", "scheduler", "checkpoint")}
-    unused["toys"] = settings.toys
-    unused["calculator"] = None if settings.calculator == "auto" else settings.calculator
-    for name, value in unused.items():
-        if value is not None:
-            raise InputError(f"{name} is an option of frequentist methods; leave it out for bayes")
-    return options
 
 
 def _asymptotic_limit(test: AsymptoticTest, cl: float, method: str) -> LimitResult:

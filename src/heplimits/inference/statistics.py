@@ -25,7 +25,7 @@ TIE_WIDTH = 5
 _WELL_DEPTH = 1.0
 """A lower minimum that a quick fit misses is seldom lower by more than this."""
 _FLAT = 1e-10
-_FIRST_ROWS = 128
+_FIRST_ROWS = 512
 _SECONDS_BETWEEN_CHECKS = 0.2
 
 

@@ -6,6 +6,7 @@ from scipy import stats
 
 import heplimits as hl
 from heplimits.inference.bayes.joint import joint_posterior
+from heplimits.inference.calculators.settings import Settings
 
 EVERYWHERE = (-np.inf, np.inf)
 UNIT_AREA = np.pi * stats.chi2.ppf(0.95, 2)
@@ -50,7 +51,7 @@ def test_other_parameters_are_integrated_out(others):
         initial=dict.fromkeys("ab" + others, 1),
         constraints=dict.fromkeys(others, (0, 1)),
     )
-    joint = joint_posterior(model, ("a", "b"), workers=1)
+    joint = joint_posterior(model, [0, 1], 0.95, Settings(), None, None, points=241)
     a, b = joint.mesh
     exact = stats.halfnorm.pdf(a) * stats.norm.pdf(b, scale=np.sqrt(1 + len(others)))
     assert joint.density == pytest.approx(exact, abs=0.03 * exact.max())
@@ -60,4 +61,4 @@ def test_other_parameters_are_integrated_out(others):
 
 def test_one_parameter_twice():
     with pytest.raises(hl.InputError, match="two different"):
-        joint_posterior(hl.counting(5, 2.0, 3.0), ("mu", "mu"))
+        hl.region(hl.counting(5, 2.0, 3.0), "mu", "mu", method="bayes")

@@ -179,3 +179,16 @@ def test_a_peak_against_a_sum_over_a_grid(unbinned):
     below = np.append(0, (density[1:] + density[:-1]).cumsum())
     exact = np.interp(0.95, below / below[-1], s[0])
     assert hl.upper_limit(model, method="bayes").observed == pytest.approx(exact, rel=1e-3)
+
+
+def test_a_flat_top_in_squared_couplings_is_one_piece():
+    def counts(a, b):
+        return np.array([20, 20, 30]) + (a * a + b * b) * np.array([8, 3, 9])
+
+    model = hl.function_model(counts, [20, 19, 28], initial={"a": 0.5, "b": 0.5})
+    a, b = np.linspace(0, 3, 601), np.linspace(-3, 3, 201)
+    density = stats.poisson.pmf([20, 19, 28], counts(a[:, None, None], b[:, None])).prod(2).sum(1)
+    below = np.cumsum(density) - density / 2 - density[0] / 2
+    end = np.interp(hl.ONE_SIGMA * below[-1], below, a)
+    found = hl.interval(model, method="bayes", prior_range=(-np.inf, np.inf))
+    assert found.pieces == pytest.approx(np.array([[-end, end]]), rel=2e-3)

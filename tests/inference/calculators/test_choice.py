@@ -40,6 +40,18 @@ def test_the_counts_that_carry_the_sensitivity_decide(signal, background, error,
     assert hl.cls(model, 0.5, toys=20).calculator == calculator
 
 
+@pytest.mark.parametrize("scale", [1e-3, 1.0, 1e3])
+def test_a_very_uncertain_signal_needs_toys_at_any_count(scale):
+    def model(error):
+        return hl.counting(1000, scale, 1000.0, signal_error=error * scale, constraint="lognormal")
+
+    assert hl.cls(model(0.3), 50 / scale).calculator == "asymptotic"
+    found = hl.cls(model(1.0), 50 / scale, toys=20)
+    assert found.calculator == "toys"
+    assert "0.69 in its log" in found.reason
+    assert hl.significance(model(1.0)).calculator == "asymptotic"
+
+
 def test_a_model_too_large_for_toys_gets_a_warning():
     model = hl.counting([0] * 300, [1.0] * 300, [0.01] * 300, background_error=1e-3)
     found = hl.cls(model, 0.01)
@@ -74,7 +86,7 @@ def test_a_profile_interval_is_that_of_wilks_unless_a_calculator_is_named():
     "option",
     [
         {"calculator": "toy"},
-        {"toys": 0},
+        {"toys": 9},
         {"toys": 2.5},
         {"toys": True},
         {"precision": 0},
@@ -87,6 +99,12 @@ def test_a_profile_interval_is_that_of_wilks_unless_a_calculator_is_named():
 def test_bad_options_are_refused_whichever_calculator_would_run(call, option):
     with pytest.raises(hl.InputError, match=next(iter(option))):
         call(hl.counting(50, 1.0, 50.0), **option)
+
+
+@pytest.mark.parametrize("call", [*CALLS, hl.goodness_of_fit])
+def test_a_path_is_not_a_model(call):
+    with pytest.raises(hl.InputError, match="expected a model"):
+        call("workspace.json")
 
 
 @pytest.mark.parametrize("call", [hl.upper_limit, hl.interval])

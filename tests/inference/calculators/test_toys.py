@@ -34,10 +34,20 @@ def test_a_deficit_that_plain_toys_never_reach():
 
 
 def test_too_few_toys_give_a_labelled_bound():
-    found = hl.significance(hl.counting(35, 1.0, 8.0), toys=1, **TOYS)
+    found = hl.significance(hl.counting(35, 1.0, 8.0), toys=10, **TOYS)
     assert found.is_bound
     assert found.p_value > stats.poisson.sf(34, 8)
     assert "above" in str(found)
+
+
+def test_a_limit_from_very_few_toys_ends():
+    found = hl.upper_limit(hl.counting(3, 1.0, 2.0, background_error=0.5), toys=10, **TOYS)
+    assert found.observed == pytest.approx(5.5, abs=3 * found.observed_error)
+
+
+def test_a_plateau_just_below_the_level_stays_excluded():
+    found = hl.upper_limit(hl.counting(100, 1.0, 100.0, signal_error=0.45), precision=0.04, **TOYS)
+    assert found.expected[2] == pytest.approx(found.observed, rel=0.3)
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_a_checkpoint_tells_rules_apart_that_share_their_code(tmp_path):
         ({"method": "cls", "parameter": "uncorr[0]"}, "parameter of interest"),
         ({"method": "cls", "calculator": "exact"}, "no exact sum"),
         ({"method": "bayes", "calculator": "toys"}, "frequentist"),
-        ({"prior": "flat"}, "Bayesian"),
+        ({"prior": "flat"}, "has no prior"),
         ({"delta": 0.5, "cl": 0.9}, "in place of cl"),
         ({"delta": -1}, "drop in ln L"),
         ({"truth": {"mu": 1}}, "other than"),

@@ -166,7 +166,7 @@ def test_levels_are_sorted_and_looked_up():
         ({"calculator": "exact"}, "not counts"),
         ({"points": 3}, "points"),
         ({"prior": "flat"}, "bayes"),
-        ({"method": "bayes", "toys": 100}, "takes no"),
+        ({"method": "bayes", "toys": 100}, "frequentist"),
     ],
 )
 def test_bad_options_are_refused(options, message):

@@ -122,3 +122,13 @@ def test_regions_from_toys_cover_at_a_boundary(truth):
         for seed, row in enumerate(data)
     ]
     assert np.mean(covered) == pytest.approx(0.68, abs=3 * math.sqrt(0.68 * 0.32 / experiments))
+
+
+def test_a_construction_keeps_a_peaks_yield_physical():
+    edges = np.linspace(-1, 1, 21)
+    counts = np.round(30 - 20 * np.diff(stats.norm.cdf(edges, 0, 0.1)))
+    model = hl.peak_model((counts, edges), background="constant", fixed={"mean": 0, "sigma": 0.1})
+    names = "yield", "background_yield"
+    assert hl.region(model, *names, calculator="asymptotic").best_fit[0] < 0
+    found = hl.region(model, *names, cl=0.68, calculator="toys", toys=100, points=8)
+    assert found.best_fit[0] == found.bounds[0][0] == 0

@@ -2,45 +2,28 @@
 
 import math
 
-from heplimits.errors import InputError, check_choice
+from heplimits.errors import InputError
 from heplimits.inference.bayes.marginal import marginalise
 from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior
 from heplimits.inference.bayes.results import CredibleInterval, CredibleLimit
-from heplimits.inference.bayes.settings import Goal, Run
-from heplimits.jobs.settings import DEFAULT_SEED
-from heplimits.levels import ONE_SIGMA
+from heplimits.inference.bayes.settings import Goal, Run, goal_and_run
+from heplimits.inference.calculators.settings import Settings
 from heplimits.models.base import Model
-from heplimits.onedim.credible import CREDIBLE_METHODS
 
 
 def credible_limit(
     model: Model,
-    *,
-    cl: float = 0.95,
-    prior: PriorChoice | None = None,
-    prior_range: Range | None = None,
-    precision: float | None = None,
-    seed: int = DEFAULT_SEED,
-    workers: int | None = None,
-    progress: bool | None = None,
+    cl: float,
+    settings: Settings,
+    prior: PriorChoice | None,
+    prior_range: Range | None,
 ) -> CredibleLimit:
     """The ``cl`` quantile of ``p(mu) ~ prior(mu) * integral of L(mu, theta) d theta``.
 
     The likelihood includes the constraint terms, and the prior is flat in ``theta`` within its
     bounds (Particle Data Group, Review of Particle Physics, "Statistics": Bayesian intervals).
-
-    Args:
-        model: Any model with a POI.
-        cl: The posterior probability below the limit.
-        prior: ``"flat"`` (the default), ``"1/sqrt"``, ``"sqrt"``, ``"log-uniform"``, any other
-            power of the POI, a scipy distribution, or a function that gives a density.
-        prior_range: Where the prior is not 0; by default from 0 to infinity.
-        precision: The relative Monte Carlo error to reach; by default 0.01.
-        seed: For the random numbers, if any are needed.
-        workers: The number of threads, which does not change the result.
-        progress: Whether to show a progress bar; by default only on a terminal.
     """
-    goal, run = Goal.checked("bayes-upper", cl, precision), Run.checked(seed, workers, progress)
+    goal, run = goal_and_run("bayes-upper", cl, settings)
     model.check_testable()
     chosen = choose_prior(model, model.poi_index, prior, prior_range)
     return CredibleLimit.of(marginalise(model, model.poi_index, chosen, goal, run))
@@ -48,26 +31,20 @@ def credible_limit(
 
 def credible_interval(
     model: Model,
-    *,
-    method: str = "bayes",
-    parameter: str | None = None,
-    cl: float = ONE_SIGMA,
-    prior: PriorChoice | None = None,
-    prior_range: Range | None = None,
-    precision: float | None = None,
-    seed: int = DEFAULT_SEED,
-    workers: int | None = None,
-    progress: bool | None = None,
+    method: str,
+    parameter: str | None,
+    cl: float,
+    settings: Settings,
+    prior: PriorChoice | None,
+    prior_range: Range | None,
 ) -> CredibleInterval:
     """A region of one parameter, by default the POI, that holds the posterior probability ``cl``.
 
     ``"bayes"`` is the shortest such region, which may have several pieces; ``"bayes-central"``
     leaves equal tails; ``"bayes-upper"`` starts where the prior does. The prior is that of
-    ``parameter``, and ``precision`` is relative to the region's length. The other options are
-    those of `credible_limit`.
+    ``parameter``, and the precision is relative to the region's length.
     """
-    check_choice("method", method, CREDIBLE_METHODS)
-    goal, run = Goal.checked(method, cl, precision), Run.checked(seed, workers, progress)
+    goal, run = goal_and_run(method, cl, settings)
     index = model.poi_index if parameter is None else free_index(model, parameter)
     chosen = choose_prior(model, index, prior, prior_range)
     model = with_poi_confined(model, [index], goal, run)

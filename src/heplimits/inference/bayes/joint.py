@@ -6,17 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from heplimits.arrays import Floats
-from heplimits.errors import InputError
 from heplimits.inference.bayes.conditionals import Conditionals, cell_means, spaced, span
-from heplimits.inference.bayes.credible import free_index, with_poi_confined
+from heplimits.inference.bayes.credible import with_poi_confined
 from heplimits.inference.bayes.marginal import marginalise
 from heplimits.inference.bayes.priors import PriorChoice, Range, choose_prior, is_poi
 from heplimits.inference.bayes.results import prior_notes
-from heplimits.inference.bayes.settings import Goal, Run
-from heplimits.jobs.settings import DEFAULT_SEED, check_count
+from heplimits.inference.bayes.settings import goal_and_run
+from heplimits.inference.calculators.settings import Settings
 from heplimits.models.base import Model
-
-_MOST_POINTS = 2001
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,27 +63,20 @@ class JointPosterior:
 
 def joint_posterior(
     model: Model,
-    parameters: tuple[str, str],
+    indices: list[int],
+    cl: float,
+    settings: Settings,
+    prior: PriorChoice | None,
+    prior_range: Range | None,
     *,
-    cl: float = 0.95,
-    points: int = 241,
-    prior: PriorChoice | None = None,
-    prior_range: Range | None = None,
-    precision: float | None = None,
-    seed: int = DEFAULT_SEED,
-    workers: int | None = None,
-    progress: bool | None = None,
+    points: int,
 ) -> JointPosterior:
     """``p(x, y) = p(x) p(y | x)``, on a grid that reaches well past the region of level ``cl``.
 
     Each factor is a posterior in one parameter. The prior is that of the POI if it is one of the
-    two, and otherwise that of the first. The other options are those of `credible_limit`.
+    two, and otherwise that of the first.
     """
-    goal, run = Goal.checked("bayes-central", cl, precision), Run.checked(seed, workers, progress)
-    points = check_count(points, "points", _MOST_POINTS, least=5)
-    indices = [free_index(model, name) for name in parameters]
-    if len(indices) != 2 or indices[0] == indices[1]:
-        raise InputError(f"a region needs two different parameters, not {parameters!r}")
+    goal, run = goal_and_run("bayes-central", cl, settings)
     is_swapped = is_poi(model, indices[1])
     first, second = indices[::-1] if is_swapped else indices
     chosen = choose_prior(model, first, prior, prior_range)

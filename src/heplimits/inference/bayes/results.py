@@ -145,6 +145,11 @@ class CredibleInterval(Credible):
             **_common_fields(marginal),
         )
 
+    @property
+    def observed_error(self) -> float:
+        """The larger error of the two ends."""
+        return max(self.lower_error, self.upper_error)
+
     def contains(self, value: Any) -> Any:
         """Whether ``value`` lies in one of the pieces, ends included."""
         return set_of(self.pieces, cl=self.cl, method=self.method).contains(value)
@@ -187,7 +192,11 @@ def _pieces(marginal: Marginal) -> Floats:
     goal = marginal.goal
     if goal.is_limit:
         return np.array([[marginal.prior.low, marginal.ends[-1]]])
-    return marginal.table.pieces(goal.method, goal.cl)
+    ends = marginal.table.pieces(goal.method, goal.cl).ravel()
+    # A gap far below the precision is a flaw of the integration at one node.
+    is_gap = ends[2::2] - ends[1:-1:2] > 0.2 * goal.precision * np.diff(ends)[::2].sum()
+    kept: Floats = ends[np.r_[True, is_gap.repeat(2), True]]
+    return kept.reshape(-1, 2)
 
 
 def prior_notes(marginal: Marginal) -> tuple[str, ...]:

@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from heplimits.arrays import Floats
+from heplimits.errors import InputError
 from heplimits.inference.bayes.curve import Curve
 from heplimits.inference.bayes.table import Table
+from heplimits.inference.calculators.settings import Settings
 from heplimits.jobs.runner import Job
-from heplimits.jobs.settings import (
-    MOST_WORKERS,
-    Resources,
-    check_count,
-    check_precision,
-    check_seed,
-)
+from heplimits.jobs.settings import Resources
 from heplimits.onedim.levels import usable_level
 
 DEFAULT_PRECISION = 0.01
@@ -26,11 +22,6 @@ class Goal(NamedTuple):
     method: str
     cl: float
     precision: float
-
-    @classmethod
-    def checked(cls, method: str, cl: float, precision: float | None) -> "Goal":
-        wanted = DEFAULT_PRECISION if precision is None else check_precision(precision)
-        return cls(method, usable_level(cl), wanted)
 
     @property
     def is_limit(self) -> bool:
@@ -70,10 +61,21 @@ class Run(NamedTuple):
     seed: int
     resources: Resources
 
-    @classmethod
-    def checked(cls, seed: int, workers: int | None, progress: bool | None) -> "Run":
-        threads = None if workers is None else check_count(workers, "workers", MOST_WORKERS)
-        return cls(check_seed(seed), Resources(workers=threads, progress=progress))
-
     def job(self, title: str) -> Job:
         return Job(title, self.resources, lambda: title)
+
+
+def goal_and_run(method: str, cl: float, settings: Settings) -> tuple[Goal, Run]:
+    """The part of the settings that a posterior takes. Any other that was given is refused."""
+    unused = {
+        "calculator": None if settings.calculator == "auto" else settings.calculator,
+        "toys": settings.toys,
+        "client": settings.resources.client,
+        "scheduler": settings.resources.scheduler,
+        "checkpoint": settings.resources.checkpoint,
+    }
+    for name, value in unused.items():
+        if value is not None:
+            raise InputError(f"{name} is an option of frequentist methods; leave it out for bayes")
+    goal = Goal(method, usable_level(cl), settings.stated_precision or DEFAULT_PRECISION)
+    return goal, Run(settings.seed, settings.resources)

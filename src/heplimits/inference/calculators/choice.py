@@ -9,6 +9,8 @@ parameters fitted. If this changes a count, auxiliary counts included, by d abou
 
 one over the squared skewness of the best linear estimator, with no cancellation allowed. For one
 bin it is m. Splitting a bin leaves it as it is. Gaussian terms add to the first sum alone.
+
+At any count, they also fail for a signal so uncertain that the profile levels off.
 """
 
 import math
@@ -26,13 +28,15 @@ from heplimits.models.binned import BinnedModel
 CALCULATORS = ("auto", "asymptotic", "exact", "toys", "hybrid")
 ENOUGH_EVENTS = 14.0
 """The effective count from which asymptotic results are good; see scripts/calibrate_auto.py."""
+LARGE_SIGNAL_ERROR = 0.4
+"""The uncertainty of the signal's logarithm from which they are not."""
 
 _QUICK_OUTCOMES = 30_000
 _LEAST_P_VALUE = 1e-9
 _DEAREST_FIT = 2e7
 """The cost from which a limit by toys takes over five minutes of one core."""
 _TOO_LARGE = (
-    "toys on so large a model take too long for a default. But {}: a limit may be 25% too low, "
+    "toys on so large a model take too long for a default. But {}: a limit may be off by 25%, "
     "so ask for the calculator toys before quoting it"
 )
 
@@ -53,20 +57,30 @@ BEYOND_TOYS = Choice(
 def choose_calculator(model: Model) -> Choice:
     """The choice of "auto" for CLs, limits and significances on ``model``."""
     test = AsymptoticTest(model)
-    return choose(test.asimov, test.bound)
+    return choose(test.asimov, test.bound, tests_signal=True)
 
 
-def choose_for_test(asimov: Profile, bound: float, reach: float, p_value: float = 1.0) -> Choice:
+def choose_for_test(
+    asimov: Profile, bound: float, reach: float, p_value: float = 1.0, *, tests_signal: bool = True
+) -> Choice:
     """The choice for tests of the POI up to ``reach``, whose asymptotic result is ``p_value``."""
-    choice = choose(asimov, bound)
+    choice = choose(asimov, bound, tests_signal=tests_signal)
     if choice.calculator == "exact" and reach > 0 and not is_quick_to_sum(asimov, reach / 2):
         choice = choice._replace(calculator="toys")
     return BEYOND_TOYS if choice.calculator == "toys" and p_value < _LEAST_P_VALUE else choice
 
 
-def choose(asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS) -> Choice:
-    """The choice for the parameter of an Asimov profile, as it moves ``towards`` a bound."""
+def choose(
+    asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS, *, tests_signal: bool = False
+) -> Choice:
+    """The choice for the parameter of an Asimov profile, as it moves ``towards`` a bound.
+
+    ``tests_signal`` says that it scales a signal, and that values other than 0 are to be tested.
+    """
     model = asimov.model
+    if tests_signal and (error := signal_error(asimov, towards)) > LARGE_SIGNAL_ERROR:
+        reason = f"the signal is too uncertain for the asymptotic formulae ({error:.2g} in its log)"
+        return _toys_if_affordable(model, reason)
     if isinstance(model, BinnedModel) and _least_count(model, asimov.data) >= enough:
         return _PLENTY
     moved = _moved(asimov, towards)
@@ -77,6 +91,10 @@ def choose(asimov: Profile, towards: float, enough: float = ENOUGH_EVENTS) -> Ch
     reason += f", and the asymptotic formulae need {enough:g}"
     if is_quick_to_sum(asimov, moved):
         return Choice("exact", reason)
+    return _toys_if_affordable(model, reason)
+
+
+def _toys_if_affordable(model: Model, reason: str) -> Choice:
     if isinstance(model, BinnedModel) and _fit_cost(model) > _DEAREST_FIT:
         return Choice("asymptotic", _TOO_LARGE.format(reason))
     return Choice("toys", reason)
@@ -108,6 +126,23 @@ def effective_count(asimov: Profile, moved: float) -> float:
         back = -np.diff(model.evaluate(other, ends).deviance).item()
         variance, skew = math.sqrt(rise * max(back, 0.0)), 3 * abs(back - rise)
     return float(variance**3 / skew**2 if 0 < skew < math.inf else 0.0 if skew else math.inf)
+
+
+def signal_error(asimov: Profile, towards: float) -> float:
+    """The uncertainty that Gaussian constraints give ln of the total signal. It takes no fit."""
+    model, constraints = asimov.model, asimov.model.constraints
+    if not isinstance(model, BinnedModel) or constraints.is_poisson.all():
+        return 0.0
+    if (model.likelihood.structure.term == GAUSSIAN).any():
+        return 0.0
+    # With no events seen, the deviance is twice the total yield, plus the constraints.
+    empty, rows = asimov.data.copy(), np.array([asimov.best.values] * 2)
+    empty[: model.bins], rows[1, asimov.index] = 0.0, min(asimov.best_value + 1, towards)
+    _, (without, with_signal), slopes = model.evaluate(empty, rows, gradient=True)
+    if not 0 <= without * (1 + 1e-9) < with_signal < math.inf:
+        return 0.0
+    changes = (slopes[1] - slopes[0])[constraints.parameter] * constraints.width
+    return float(math.hypot(*changes[~constraints.is_poisson]) / (with_signal - without))
 
 
 def _least_count(model: BinnedModel, data: Floats) -> float:

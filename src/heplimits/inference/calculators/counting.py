@@ -21,11 +21,11 @@ class TailCount(NamedTuple):
     failed: int = 0
 
     @classmethod
-    def of(cls, toys: Floats, observed: float, tolerance: float = TOY_TOLERANCE) -> "TailCount":
-        """Count statistics from fits of this ``tolerance``. Ties count, and NaN is a failure."""
+    def of(cls, toys: Floats, observed: float) -> "TailCount":
+        """Count the statistics of toys. Ties count, and NaN is a failure."""
         failed = int(np.isnan(toys).sum())
         return cls(
-            int((toys >= observed - TIE_WIDTH * tolerance).sum()), len(toys) - failed, failed
+            int((toys >= observed - TIE_WIDTH * TOY_TOLERANCE).sum()), len(toys) - failed, failed
         )
 
     def plus(self, other: tuple[int, int, int]) -> "TailCount":

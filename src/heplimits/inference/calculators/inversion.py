@@ -22,6 +22,7 @@ _REACH = 1e3
 """Nothing is looked for this many times further out than the first positions."""
 _WIDEST_GAP = 20
 """Nor is anything accepted this many times further out than a position that surely is not."""
+_SURE_MARGIN = 0.25
 _EXACT_WIDTH = 1e-6
 _EXACT_GAP = 1e-4
 _SHIFTS = (-3.0, -2.0, 2.0, 3.0)
@@ -104,7 +105,8 @@ class Inversion:
             requests = {}
             for curve, readings in enumerate(curves):
                 for position, toys in self._wishes(readings, curve == 0, turn).items():
-                    requests[position] = max(toys, requests.get(position, 0))
+                    if position not in self.points or toys > self.points[position].toys:
+                        requests[position] = max(toys, requests.get(position, 0))
             if not requests:
                 break
         return [self._end(readings) for readings in curves]
@@ -123,7 +125,9 @@ class Inversion:
             reading = _Reading(position, log_p - self._log_size, error, is_bound, point)
             if position > horizon and reading.margin > 0:
                 break
-            if reading.margin < -1 - 3 * error and position > self._origin:
+            if horizon < math.inf and reading.margin > 0 and is_bound:
+                continue  # A loose bound is no reason to doubt a rejection further in.
+            if reading.margin < -_SURE_MARGIN - 3 * error and position > self._origin:
                 horizon = min(horizon, _WIDEST_GAP * position)
             readings.append(reading)
         return readings
@@ -168,7 +172,7 @@ class Inversion:
         else:
             doubtful = [reading for reading in readings if is_observed and reading.is_within(2.5)]
             wanted = [(one, settings.usual_toys) for one in bracket + doubtful]
-        return {one.position: toys for one, toys in wanted if toys > one.point.toys}
+        return {one.position: toys for one, toys in wanted}
 
     def _further(self, last: float) -> list[float]:
         if last >= min(self._bound, _REACH * self._outermost_start):

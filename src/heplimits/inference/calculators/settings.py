@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from heplimits.errors import check_choice
+from heplimits.errors import InputError, check_choice
 from heplimits.inference.calculators.choice import CALCULATORS
 from heplimits.jobs.settings import (
     DEFAULT_PRECISION,
@@ -21,9 +21,12 @@ from heplimits.models.base import Model
 
 if TYPE_CHECKING:
     from heplimits.inference.calculators.distribution import Calculator
+    from heplimits.jobs.runner import Job
 
 FIRST_TOYS = 1000
 """Per hypothesis, for a first look. At the default precision this is often enough."""
+FEWEST_TOYS = 10
+"""Fewer say nothing of their own error."""
 _MOST_GROWTH = 200
 
 
@@ -33,9 +36,14 @@ class Settings(NamedTuple):
     calculator: str = "auto"
     toys: int | None = None
     """Per hypothesis. With None, as many as ``precision`` needs."""
-    precision: float = DEFAULT_PRECISION
+    stated_precision: float | None = None
     seed: int = DEFAULT_SEED
     resources: Resources = Resources()
+
+    @property
+    def precision(self) -> float:
+        """The relative Monte Carlo error that toys aim for."""
+        return self.stated_precision or DEFAULT_PRECISION
 
     @property
     def is_automatic(self) -> bool:
@@ -60,6 +68,13 @@ class Settings(NamedTuple):
         wanted = math.ceil(toys * min(max(1.1 * shortfall**2, 1.5), 10))
         return min(wanted, _MOST_GROWTH * self.usual_toys, MOST_TOYS)
 
+    def job(self, model: Model, title: str, *purpose: object) -> "Job":
+        """A job for toys. ``title`` and ``purpose`` tell its checkpoint from that of any other."""
+        from heplimits.jobs.runner import Job
+
+        effort = self.calculator, self.toys, self.precision, self.seed
+        return Job(title, self.resources, lambda: (title, purpose, effort, model.digest()))
+
 
 def checked_settings(
     calculator: str, toys: int | None, precision: float | None, seed: int, resources: Resources
@@ -70,29 +85,31 @@ def checked_settings(
         check_count(resources.workers, "workers", MOST_WORKERS)
     return Settings(
         calculator,
-        None if toys is None else check_count(toys, "toys"),
-        DEFAULT_PRECISION if precision is None else check_precision(precision),
+        None if toys is None else check_count(toys, "toys", least=FEWEST_TOYS),
+        None if precision is None else check_precision(precision),
         seed if seed is DEFAULT_SEED else check_seed(seed),
         resources,
     )
+
+
+def refuse_prior(method: object, prior: object, prior_range: object) -> None:
+    """Refuse a prior that was given with a frequentist method."""
+    if prior is not None or prior_range is not None:
+        name = repr(method) if isinstance(method, str) else "of your own"
+        raise InputError(f"the method {name} has no prior; a prior goes with method 'bayes'")
 
 
 @contextmanager
 def open_calculator(
     model: Model, indices: Sequence[int], settings: Settings, title: str, *purpose: object
 ) -> Iterator["Calculator"]:
-    """The exact, toy or hybrid calculator for tests of the parameters at ``indices``.
-
-    ``title`` and ``purpose`` tell this job's checkpoint from that of any other.
-    """
+    """The exact, toy or hybrid calculator for tests of the parameters at ``indices``."""
     if settings.calculator == "exact":
         from heplimits.inference.calculators.exact import ExactCalculator
 
         yield ExactCalculator(model, indices)
         return
     from heplimits.inference.calculators.toys import ToyCalculator
-    from heplimits.jobs.runner import Job
 
-    effort = settings._replace(resources=Resources())
-    with Job(title, settings.resources, lambda: (title, purpose, effort, model.digest())) as job:
+    with settings.job(model, title, *purpose) as job:
         yield ToyCalculator(model, job, seed=settings.seed, hybrid=settings.calculator == "hybrid")

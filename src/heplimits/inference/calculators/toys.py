@@ -16,6 +16,7 @@ from heplimits.inference.statistics import TIE_WIDTH, TOY_TOLERANCE
 from heplimits.jobs.runner import Job
 from heplimits.jobs.settings import task_rng
 from heplimits.models.base import Model
+from heplimits.models.binned import BinnedModel
 
 _BIN_WIDTH = 0.004
 """In the root of the statistic, which is about a number of standard deviations."""
@@ -109,11 +110,12 @@ def _run_batch(work: _Work, task: int) -> tuple[int, Tally]:
     size = min(work.batch_size, toys - batch * work.batch_size)
     rng, (origin, width) = task_rng(work.seed, stream, batch), _binning(question)
     sources = len(sampler.sources)
-    # Lists of events are padded to each draw's own length, so the draws cannot be joined.
     drawn = [sampler.draw(work.model, source, size, rng) for source in range(sources)]
+    parts, log_densities = [data for data, _ in drawn], np.hstack([logs for _, logs in drawn])
+    if isinstance(work.model, BinnedModel):  # Lists of events are padded to each draw's own length.
+        parts = [np.concatenate(parts)]
     fit, start = question.statistic.of, question.hypotheses[0]
-    found = np.concatenate([fit(work.model, data, start, question.observed) for data, _ in drawn])
-    log_densities = np.hstack([densities for _, densities in drawn])
+    found = np.concatenate([fit(work.model, data, start, question.observed) for data in parts])
     # A hybrid toy whose parameters make a yield negative lies outside the prior.
     source = np.repeat(np.arange(sources), size)
     is_allowed = np.isfinite(log_densities[source, np.arange(len(source))])

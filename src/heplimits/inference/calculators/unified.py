@@ -50,7 +50,9 @@ def choose_for_interval(profile: Profile, rough: IntervalResult) -> Choice:
     if rough.upper < math.inf and is_quick_to_sum(profile, rough.upper, _QUICK_OUTCOMES):
         return Choice("exact", "there are no nuisance parameters, and few outcomes")
     towards = profile.high if profile.best_value < profile.high else profile.low
-    choice = choose(profile.asimov(profile.best_value), towards, 2 * ENOUGH_EVENTS)
+    is_poi = profile.model.parameters.names[profile.index] == profile.model.poi
+    asimov = profile.asimov(profile.best_value)
+    choice = choose(asimov, towards, 2 * ENOUGH_EVENTS, tests_signal=is_poi)
     return choice._replace(calculator="toys") if choice.calculator == "exact" else choice
 
 

@@ -70,7 +70,9 @@ class NamedMethod(NamedTuple):
             calculator, toys = settings.calculator, settings.usual_toys
             found = hypotests.cls(model, value, calculator=calculator, toys=toys, seed=seed)
             return (found.observed if self.name == "cls" else found.clsb) > 1 - self.cl
-        profile = free_profile(model, self.parameter)
+        profile = free_profile(model.physical(), self.parameter)
+        if value < profile.low:
+            return False
         statistic = Statistic.two_sided(model, [profile.index], [value])
         question = Question(statistic, profile.rise(value)[0], (profile.at(value).values,))
         with open_calculator(model, [profile.index], settings, "Test") as toy_calculator:

@@ -14,7 +14,12 @@ from heplimits.arrays import Floats, as_floats
 from heplimits.errors import ComputationError, InputError, check_choice
 from heplimits.files import PathLike
 from heplimits.inference.calculators.choice import choose_calculator
-from heplimits.inference.calculators.settings import Settings, checked_settings
+from heplimits.inference.calculators.settings import (
+    FEWEST_TOYS,
+    Settings,
+    checked_settings,
+    refuse_prior,
+)
 from heplimits.inference.calculators.unified import choose_for_interval
 from heplimits.inference.coverage.ensembles import (
     Ensemble,
@@ -34,7 +39,7 @@ from heplimits.inference.normal import wilks_threshold
 from heplimits.jobs.runner import Job
 from heplimits.jobs.settings import DEFAULT_SEED, Resources, check_count
 from heplimits.levels import ONE_SIGMA, check_level
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.binned import BinnedModel
 
 if TYPE_CHECKING:
@@ -91,8 +96,9 @@ def coverage(
         pulls: How many toys at each value get a pull, which costs a Hessian. The remaining
             options are those of `heplimits.upper_limit`.
     """
+    check_model(model)
     resources = Resources(workers, client, scheduler, checkpoint, progress)
-    inner = None if inner_toys is None else check_count(inner_toys, "inner_toys")
+    inner = None if inner_toys is None else check_count(inner_toys, "inner_toys", least=FEWEST_TOYS)
     settings = checked_settings(calculator, inner, None, seed, Resources())
     toys = None if toys is None else check_count(toys, "toys", least=2)
     pulls = check_count(pulls, "pulls", _MOST_PULLS, least=0)
@@ -100,10 +106,10 @@ def coverage(
     ensembles = _ensembles(model, parameter, values, truth, settings.seed)
     name = model.parameters.names[ensembles[0].studied]
     chosen = _chosen(method, name, cl, settings, ensembles)
-    if prior is not None or prior_range is not None:
-        if not isinstance(chosen, NamedMethod) or not chosen.name.startswith("bayes"):
-            raise InputError("prior and prior_range go with the Bayesian methods")
+    if isinstance(chosen, NamedMethod) and chosen.name.startswith("bayes"):
         chosen = chosen._replace(prior=prior, prior_range=prior_range)
+    else:
+        refuse_prior(method, prior, prior_range)
     judge = _judge(chosen, model, delta)
     toys = toys or (_BATCHED_TOYS if judge else _SINGLE_TOYS)
     ensembles = [ensemble._replace(toys=toys) for ensemble in ensembles]
@@ -204,7 +210,7 @@ def _chosen(
 def _automatic(model: Model, method: str, parameter: str, cl: float) -> str:
     if method in LIMITS:
         return choose_calculator(model).calculator
-    profile = free_profile(model, parameter)
+    profile = free_profile(model.physical(), parameter)
     return choose_for_interval(profile, profile_interval(profile, cl)).calculator
 
 

@@ -1,9 +1,10 @@
 """The contours of a joint posterior, on a grid that is fine enough for them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from heplimits.inference.bayes.joint import JointPosterior, joint_posterior
+from heplimits.inference.bayes.priors import PriorChoice, Range
+from heplimits.inference.calculators.settings import Settings
 from heplimits.inference.regions.outlines import Outline, outline_below, signed_area
 from heplimits.inference.regions.pieces import too_thin
 from heplimits.models.base import Model
@@ -16,15 +17,20 @@ _SPECK = 3e-4
 
 
 def credible_outlines(
-    model: Model, names: tuple[str, str], cl: Sequence[float], **options: Any
+    model: Model,
+    indices: list[int],
+    cl: Sequence[float],
+    settings: Settings,
+    prior: PriorChoice | None,
+    prior_range: Range | None,
 ) -> tuple[JointPosterior, list[Outline]]:
     """The posterior, and for each of the ascending levels the outline of its densest part."""
     for points in _GRIDS:
-        joint = joint_posterior(model, names, cl=cl[-1], points=points, **options)
+        joint = joint_posterior(model, indices, cl[-1], settings, prior, prior_range, points=points)
         outlines = [_outline(joint, level, 1) for level in cl]
         if all(map(_agree, outlines, (_outline(joint, level, 2) for level in cl))):
             return joint, outlines
-    raise too_thin(names)
+    raise too_thin([model.parameters.names[index] for index in indices])
 
 
 def _outline(joint: JointPosterior, cl: float, step: int) -> Outline:

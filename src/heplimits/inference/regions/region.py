@@ -13,7 +13,12 @@ from heplimits.files import PathLike
 from heplimits.inference.calculators.choice import ENOUGH_EVENTS, Choice, choose
 from heplimits.inference.calculators.effort import effort
 from heplimits.inference.calculators.exact import obstacle, outcome_count
-from heplimits.inference.calculators.settings import Settings, checked_settings, open_calculator
+from heplimits.inference.calculators.settings import (
+    Settings,
+    checked_settings,
+    open_calculator,
+    refuse_prior,
+)
 from heplimits.inference.intervals import profile_ends
 from heplimits.inference.profile import Profile
 from heplimits.inference.regions.calibration import Calibration
@@ -25,7 +30,7 @@ from heplimits.inference.results import range_notes
 from heplimits.jobs.runner import Job
 from heplimits.jobs.settings import DEFAULT_SEED, Resources, check_count
 from heplimits.levels import ONE_SIGMA, check_level
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.models.binned import BinnedModel
 
 if TYPE_CHECKING:
@@ -82,17 +87,16 @@ def region(
         precision: The Monte Carlo error to aim for, relative to a contour's distance from the
             best fit. The remaining options are those of `heplimits.upper_limit`.
     """
+    check_model(model)
     check_choice("method", method, ("profile", "feldman-cousins", "bayes"))
     resources = Resources(workers, client, scheduler, checkpoint, progress)
     settings = checked_settings(calculator, toys, precision, seed, resources)
     indices, levels = _free_indices(model, x, y), _checked_levels(cl)
     if method == "bayes":
-        unused = toys, points, client, scheduler, checkpoint
-        if calculator != "auto" or any(option is not None for option in unused):
-            raise InputError("a credible region takes no calculator, toys, points or cluster")
-        return _credible(model, indices, levels, settings, precision, prior, prior_range)
-    if prior is not None or prior_range is not None:
-        raise InputError('prior and prior_range go with method="bayes"')
+        if points is not None:
+            raise InputError("points is an option of frequentist methods; leave it out for bayes")
+        return _credible(model, indices, levels, settings, prior, prior_range)
+    refuse_prior(method, prior, prior_range)
     if method == "feldman-cousins" and calculator == "asymptotic":
         raise InputError('the asymptotic region is that of method="profile"')
     if points is not None:
@@ -136,6 +140,8 @@ def _confidence(
         if settings.calculator == "asymptotic":
             found = _asymptotic(surface, cl, heights)
         else:
+            model = model.physical()
+            surface = Surface(model, indices, model.best_fit(), job)
             found = _calibrated(surface, cl, heights, settings, points)
     return replace(found, reason=reason)
 
@@ -201,23 +207,12 @@ def _credible(
     indices: list[int],
     cl: tuple[float, ...],
     settings: Settings,
-    precision: float | None,
     prior: "PriorChoice | None",
     prior_range: tuple[float, float] | None,
 ) -> RegionResult:
     from heplimits.inference.regions.credible import credible_outlines
 
-    joint, outlines = credible_outlines(
-        model,
-        (model.parameters.names[indices[0]], model.parameters.names[indices[1]]),
-        cl,
-        prior=prior,
-        prior_range=prior_range,
-        precision=precision,
-        seed=settings.seed,
-        workers=settings.resources.workers,
-        progress=settings.resources.progress,
-    )
+    joint, outlines = credible_outlines(model, indices, cl, settings, prior, prior_range)
     built = Construction(outlines, np.array(joint.mode))
     found = _result(model, indices, cl, built, "bayes", joint.calculator)
     return replace(found, prior=joint.prior, seed=joint.seed, notes=(*found.notes, *joint.notes))
