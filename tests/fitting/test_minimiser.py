@@ -83,3 +83,17 @@ def test_toy_fits_converge_to_the_lowest_minimum(shared, name):
     careful = np.min([model.minimise_many(data, start, *bounds).deviance for start in starts], 0)
     # staus has dozens of normsys that scale a sample by factors of 3 to 100.
     assert np.mean(fast > careful + 2e-3) <= (0.05 if name == "staus" else 0)
+
+
+@pytest.mark.validation
+def test_a_lower_minimum_is_seldom_missed():
+    rng, missed, workspaces = np.random.default_rng(0), 0, 3000
+    for seed in range(workspaces):
+        model = hl.load(rough_workspace(seed))
+        best, parameters = model.best_fit(), model.parameters
+        starts = parameters.initial + rng.standard_normal((20, len(parameters)))
+        starts = np.where(parameters.lower >= 0, np.abs(starts), starts)
+        others = model.minimise_many(model.data, starts, *parameters.bounds)
+        missed += np.nanmin(others.deviance) < best.deviance - 1e-3
+    print(f"{missed} of {workspaces} fits missed a lower minimum")
+    assert missed < 0.01 * workspaces
