@@ -8,15 +8,18 @@ import click
 from heplimits.cli.options import Command, choice_option, combined
 from heplimits.jobs.settings import DEFAULT_PRECISION, DEFAULT_SEED
 
-resource_options = combined(
+local_options = combined(
     click.option("--workers", type=int, help="Threads to use; by default one to a core."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-    click.option("--checkpoint", metavar="FILE", help="Keep finished work here, and resume."),
     click.option(
         "--progress/--no-progress",
         default=None,
         help="Show a progress bar; by default only on a terminal.",
     ),
+)
+resource_options = combined(
+    local_options,
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--checkpoint", metavar="FILE", help="Keep finished work here, and resume."),
 )
 seed_option = click.option(
     "--seed", default=DEFAULT_SEED, show_default=True, help="The seed of the random numbers."

@@ -187,7 +187,8 @@ def analyse(
             partial(breakdown, model, groups=groups),
             is_asked=bool(groups),
         )
-        ranking = attempt("impacts", partial(impacts, model, method=how))
+        rank = partial(impacts, model, method=how, workers=workers, progress=progress)
+        ranking = attempt("impacts", rank)
         limits = dict(item for method in methods for item in parts.limits(method, cl, priors))
         significance = parts.significance()
     return AnalysisResult(

@@ -97,3 +97,12 @@ def test_refusals():
         hl.impacts(model, method="hesse")
     with pytest.raises(hl.InputError, match="'a' is fixed"):
         hl.impacts(model.with_parameters(fixed={"a": 0}), parameter="a")
+
+
+def test_refits_in_many_batches_and_threads_agree_with_one(monkeypatch):
+    model = hl.load(example("shape"))
+    whole = hl.impacts(model, workers=1).impacts
+    monkeypatch.setattr("heplimits.inference.diagnostics.impacts._WORK_PER_BATCH", 1000)
+    monkeypatch.setattr("heplimits.jobs.runner._TINY_JOB", 0.0)
+    for name, row in hl.impacts(model, workers=3).impacts.items():
+        assert row == pytest.approx(whole[name], abs=1e-4)

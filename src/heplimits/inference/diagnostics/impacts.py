@@ -11,6 +11,8 @@ from heplimits.inference.diagnostics.pulls import pull_rows
 from heplimits.inference.diagnostics.reference import Reference, fit_from, reference_fit
 from heplimits.inference.fit import FitResult
 from heplimits.inference.prefit import prefit
+from heplimits.jobs.runner import Job
+from heplimits.jobs.settings import Resources
 from heplimits.models.base import Model
 from heplimits.results.base import Result
 from heplimits.results.rounding import part_format, with_error
@@ -21,7 +23,8 @@ METHODS = ("refit", "covariance")
 _TOLERANCE = 1e-9
 """Of the refits. It leaves each impact good to about 3e-5 of the parameter's error."""
 _LOWER_MINIMUM = 1e-6
-_NUMBERS_PER_BATCH = 500_000
+_WORK_PER_BATCH = 20_000_000
+"""In fits times parameters times data: a few tenths of a second."""
 _MOST_HALVINGS = 20
 
 
@@ -74,7 +77,14 @@ class ImpactsResult(Result):
         return Summary(f"{title} ({self.method})", [Table(rows, header)], self.notes)
 
 
-def impacts(model: Model, *, parameter: str | None = None, method: str = "refit") -> ImpactsResult:
+def impacts(
+    model: Model,
+    *,
+    parameter: str | None = None,
+    method: str = "refit",
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> ImpactsResult:
     """The shift of a parameter when each other one is held one error from its best fit.
 
     The pre-fit impact uses the width of the constraint, and the post-fit impact the error from
@@ -86,10 +96,13 @@ def impacts(model: Model, *, parameter: str | None = None, method: str = "refit"
         parameter: The parameter that is shifted; by default the POI.
         method: ``"refit"`` does four fits for each nuisance parameter. ``"covariance"`` does
             none: a step ``d`` of parameter i shifts parameter p by ``d V_pi / V_ii``.
+        workers: Threads for the refits; by default one to a core.
+        progress: Whether to show a progress bar; by default only on a terminal.
     """
     check_choice("method", method, METHODS)
     reference = reference_fit(model, parameter)
-    found = _refit_shifts(reference) if method == "refit" else _linear_shifts(reference)
+    with Job("Impacts", Resources(workers, progress=progress), identity=tuple) as job:
+        found = _refit_shifts(reference, job) if method == "refit" else _linear_shifts(reference)
     reference, result = found.reference, found.reference.fit
     names, fitted = model.parameters.names, pull_rows(result)
     rows = {}
@@ -147,25 +160,25 @@ def _linear_shifts(reference: Reference) -> _Shifts:
     return _Shifts(reference, varied, steps * slopes[:, None], varied[:0])
 
 
-def _refit_shifts(reference: Reference) -> _Shifts:
+def _refit_shifts(reference: Reference, job: Job) -> _Shifts:
     result, (varied, steps) = reference.fit, _steps(reference)
     rows, columns = np.nonzero(steps)
     shifts, is_shortened = np.zeros_like(steps), np.zeros(len(varied), dtype=bool)
-    size = max(_NUMBERS_PER_BATCH // len(result.model.parameters), 1)
-    for first in range(0, len(rows), size):
-        part = rows[first : first + size], columns[first : first + size]
-        values, deviance, shortened = _refit(result, varied[part[0]], steps[part])
+    size = max(_WORK_PER_BATCH // (len(result.model.parameters) * len(result.model.data)), 1)
+    parts = [(rows[k : k + size], columns[k : k + size]) for k in range(0, len(rows), size)]
+    refits = job.map(_refit, result, [(varied[part[0]], steps[part]) for part in parts])
+    for part, (values, deviance, shortened) in zip(parts, refits, strict=True):
         if deviance.min() < result.minimum.deviance - _LOWER_MINIMUM:
             lower = fit_from(result.model, values[deviance.argmin()])
-            return _refit_shifts(reference._replace(fit=lower))
+            return _refit_shifts(reference._replace(fit=lower), job)
         shifts[part] = values[:, reference.position] - reference.value
         is_shortened[part[0][shortened]] = True
     return _Shifts(reference, varied, shifts, varied[is_shortened])
 
 
-def _refit(result: FitResult, held: Indices, steps: Floats) -> tuple[Floats, Floats, Indices]:
-    """Fit with each of ``held`` one step away: the values, the deviances, the shortened rows."""
-    model, best = result.model, result.minimum.values
+def _refit(result: FitResult, batch: tuple[Indices, Floats]) -> tuple[Floats, Floats, Indices]:
+    """Fit with each parameter held its step away: the values, deviances and shortened rows."""
+    (held, steps), model, best = batch, result.model, result.minimum.values
     lower, upper = model.parameters.bounds
     wanted = best[held] + steps
     targets = wanted.clip(lower[held], upper[held])
