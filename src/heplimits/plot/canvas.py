@@ -8,7 +8,7 @@ import matplotlib as mpl
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from heplimits.errors import InputError
 from heplimits.files import PathLike, replacing
@@ -103,10 +103,26 @@ def labelled(results: object, kind: type[T], source: str) -> dict[str, T]:
     return {str(label): expect(result, kind, source) for label, result in several.items()}
 
 
+class _TickLabels(ScalarFormatter):
+    """Sets only the power of ten as mathematics, which is slow to lay out for every tick."""
+
+    def get_offset(self) -> str:
+        before = self.get_useMathText()
+        self.set_useMathText(True)
+        text = super().get_offset()
+        self.set_useMathText(before)
+        return text
+
+
 def _set_ticks(ax: Axes) -> None:
     # Matplotlib's own choice lets labels such as -0.75 run into each other.
     ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-    ax.ticklabel_format(useMathText=True)
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(axis.get_major_formatter(), ScalarFormatter):
+            # A style without a minus sign in its text gets one from the mathematics.
+            axis.set_major_formatter(
+                _TickLabels(useMathText=not plt.rcParams["axes.unicode_minus"])
+            )
     ax.minorticks_on()
     ax.tick_params(which="both", direction="in", top=True, right=True)
     ax.tick_params(axis="x", pad=pt(5.5))  # Clear of the lowest y label.
