@@ -75,6 +75,15 @@ def test_a_fit_on_a_boundary_takes_toys():
     assert "boundary" in hl.goodness_of_fit(hl.load(two_bin())).reason
 
 
+def test_one_bound_among_hundreds_of_bins_takes_no_toys():
+    counts = np.random.default_rng(1).poisson(400, 300)
+    model = flat(counts, bounds={"level": (0, 397)})
+    found, by_toys = hl.goodness_of_fit(model), hl.goodness_of_fit(model, calculator="toys")
+    assert hl.fit(model).at_bound
+    assert found.calculator == "asymptotic"
+    assert found.p_value == pytest.approx(by_toys.p_value, abs=0.06)
+
+
 def test_a_p_value_beyond_the_toys_is_a_bound():
     found = hl.goodness_of_fit(flat([0, 40, 0]), calculator="toys", toys=300)
     assert found.is_bound

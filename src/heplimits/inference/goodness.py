@@ -150,7 +150,9 @@ def _rank(slopes: Floats) -> int:
 
 def _choose(model: BinnedModel, best: FitResult, freedom: int) -> Choice:
     """A count of mean m adds about 1 / (6 m) too much (Williams, Biometrika 63 (1976) 33)."""
-    if best.on_boundary:
+    allowed_shift = _LARGEST_SHIFT * math.sqrt(2 * freedom)
+    # A parameter on its bound adds at most one degree of freedom, which hundreds of bins hide.
+    if best.at_zero_yield or len(best.at_bound) > allowed_shift:
         return Choice("toys", "the best fit is on a boundary")
     structure, expected = model.likelihood.structure, model.expected_data(best.minimum.values)
     counted = model.is_observed & (structure.term == COUNT)
@@ -159,7 +161,7 @@ def _choose(model: BinnedModel, best: FitResult, freedom: int) -> Choice:
     least = means.min(initial=math.inf)
     if least < max(_FEWEST_EVENTS, _FEWEST_EVENTS_IN_ALL / freedom):
         return Choice("toys", f"a count is expected to be only {least:.3g}")
-    if np.sum(1 / (6 * means)) > _LARGEST_SHIFT * math.sqrt(2 * freedom):
+    if np.sum(1 / (6 * means)) > allowed_shift:
         return Choice("toys", "small deviations from chi-square add up over this many bins")
     return Choice("asymptotic", "every expected count is large")
 
