@@ -154,3 +154,10 @@ def test_a_minimum_where_the_yield_has_no_slope():
     found = hl.fit(couplings, fixed={"a": 4})
     assert found.values["b"] == pytest.approx(0, abs=1e-6)
     assert found.errors["b"] == pytest.approx(14**-0.5, rel=1e-4)  # -2 ln L = (7 + b^2)^2
+
+
+def test_wrong_kinds_of_argument_are_named():
+    with pytest.raises(hl.InputError, match="expected a model"):
+        hl.scan("workspace.json")
+    with pytest.raises(hl.InputError, match="no parameter 3"):
+        hl.fit(hl.counting(5, 2, 3), minos=3)

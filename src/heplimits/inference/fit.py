@@ -1,6 +1,6 @@
 """The maximum-likelihood fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any
@@ -183,7 +183,7 @@ def _minos_indices(model: Model, minos: Sequence[str] | bool) -> list[int]:
     if isinstance(minos, bool):
         return [int(index) for index in np.flatnonzero(~parameters.fixed)]
     indices: list[int] = []
-    for name in [minos] if isinstance(minos, str) else minos:
+    for name in minos if isinstance(minos, Iterable) and not isinstance(minos, str) else [minos]:
         named = np.atleast_1d(np.arange(len(parameters))[parameters.place(name)])
         if parameters.fixed[named].all():
             raise InputError(f"{name!r} is fixed, so it has no MINOS interval")

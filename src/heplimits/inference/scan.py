@@ -7,7 +7,7 @@ from heplimits.arrays import Floats, as_floats
 from heplimits.errors import InputError
 from heplimits.inference.intervals import free_profile, profile_ends, step_size
 from heplimits.inference.profile import Profile
-from heplimits.models.base import Model
+from heplimits.models.base import Model, check_model
 from heplimits.results.base import Result
 from heplimits.results.rounding import number
 from heplimits.results.summary import Summary, Table
@@ -43,6 +43,7 @@ def scan(
         values: Where to evaluate the profile; by default across three sigmas on each side.
         points: How many values that default has.
     """
+    check_model(model)
     if not isinstance(points, int | np.integer) or not 2 <= points <= _MOST_POINTS:
         raise InputError(f"points must be a whole number from 2 to {_MOST_POINTS}, not {points!r}")
     profile = free_profile(model, parameter)
