@@ -12,6 +12,7 @@ from scipy import stats
 
 import heplimits as hl
 from benchmarks.harness import Comparison, Contender, Options
+from heplimits.inference.statistics import TOY_TOLERANCE
 
 _LOW, _HIGH = 100.0, 160.0
 _EDGES = np.linspace(_LOW, _HIGH, 101)
@@ -90,7 +91,9 @@ def _our_spread(counts: np.ndarray) -> float:
     model = hl.peak_model((counts, _EDGES), background="exponential")
     truth = hl.fit(model).values.array
     toys = model.draw(truth, _TOYS, np.random.default_rng(2))
-    return model.minimise_many(toys, truth, *model.parameters.bounds).values[:, 0].std()
+    # The tolerance of all toys, 1e-4, is a little tighter than MIGRAD's goal of 2e-4.
+    fits = model.minimise_many(toys, truth, *model.parameters.bounds, TOY_TOLERANCE)
+    return fits.values[:, 0].std()
 
 
 def _their_spread(counts: np.ndarray, migrad: Fitter) -> float:

@@ -134,3 +134,10 @@ def test_bad_scans_are_refused(model, options, message):
 def test_a_workspace_has_no_mass():
     with pytest.raises(hl.InputError, match="peak_model"):
         hl.mass_scan(hl.counting(observed=5, signal=2, background=3))
+
+
+@pytest.mark.parametrize(("fixed", "message"), [(3, "must be a dict"), ({"sigma": 9}, "too wide")])
+def test_a_shape_that_cannot_be_scanned_is_refused(fixed, message):
+    model = hl.peak_model((np.full(10, 50), np.arange(11)))
+    with pytest.raises(hl.InputError, match=message):
+        hl.mass_scan(model, fixed=fixed)

@@ -7,6 +7,7 @@ just as Python does on the tuple itself, and both see the same memory.
 """
 
 import ctypes
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,25 +31,35 @@ class Record:
 
     def __init__(self, fields: Any) -> None:
         self._keep_alive: list[object] = [fields]
-        rows, layouts = zip(*map(self._describe, fields), strict=True)
-        self._table = np.array(rows, dtype=np.intp)
+        words: list[int] = []
+        layouts: list[Any] = []
+        for value in fields:
+            if isinstance(value, np.ndarray):
+                words += (_address(value), *value.shape, 0)[:SLOTS]
+                layouts.append((_type_name(value.dtype), value.ndim))
+            elif isinstance(value, tuple):
+                nested = Record(value)
+                self._keep_alive.append(nested)
+                words += nested.address, 0, 0
+                layouts.append(nested.layout)
+            else:
+                words += value, 0, 0
+                layouts.append(None)
+        self._table = np.array(words, dtype=np.intp)
         self.address: int = _address(self._table)
-        self.layout = Layout(type(fields), layouts)
+        self.layout: Layout = Layout(type(fields), tuple(layouts))
 
-    def _describe(self, value: Any) -> tuple[tuple[int, ...], Any]:
-        if isinstance(value, np.ndarray):
-            if not value.flags.c_contiguous:
-                raise TypeError("a record's arrays must be contiguous")
-            return (_address(value), *value.shape, 0)[:SLOTS], (value.dtype.str, value.ndim)
-        if isinstance(value, tuple):
-            nested = Record(value)
-            self._keep_alive.append(nested)
-            return (nested.address, 0, 0), nested.layout
-        return (value, 0, 0), None
+
+@cache
+def _type_name(dtype: np.dtype[Any]) -> str:
+    return dtype.str
 
 
 def _address(array: np.ndarray[Any, Any]) -> int:
     """``array.ctypes.data``, which alone would take a tenth of the time of a small peak fit."""
-    if not array.flags.writeable:
+    flags = array.flags
+    if not flags.c_contiguous:
+        raise TypeError("a record's arrays must be contiguous")
+    if not flags.writeable:
         return array.ctypes.data
     return ctypes.addressof(_NO_BYTES.from_buffer(array))  # type: ignore[arg-type, unused-ignore]

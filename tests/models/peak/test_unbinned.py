@@ -86,3 +86,12 @@ def test_a_batch_of_toys_has_the_deviances_of_its_rows():
     toys = model.draw(values, 4, rng)
     singly = [model.evaluate(toy, values).deviance.item() for toy in toys]
     assert model.evaluate(toys, values).deviance == pytest.approx(singly, rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_width_that_shrinks_onto_one_event_is_flagged(seed):
+    events = np.random.default_rng(seed).uniform([2, 5, 8], [3, 6, 9])
+    settings = {"background": "constant", "fixed": {"alpha": 1.0, "n": 5.4}, "range": (1, 11)}
+    found = hl.fit(hl.peak_model(events, signal="crystal-ball", **settings))
+    assert "sigma" in found.at_bound
+    assert np.abs(events - found.values["mean"]).min() < 1e-6
