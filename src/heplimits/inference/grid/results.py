@@ -112,7 +112,7 @@ class GridResult(Result):
             places,
             np.array([self.points[k].cls_values for k in np.flatnonzero(kept).tolist()]),
             axes=(x, y),
-            is_log=(log_x, log_y),
+            is_log=(bool(log_x), bool(log_y)),
             cl=self.cl,
             selection=describe({**self.selection, **select}),
             notes=(f"The contours leave out {', '.join(missing)}.",) if missing else (),
