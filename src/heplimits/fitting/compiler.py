@@ -1,5 +1,6 @@
 """The only module that speaks to numba: it teaches it records, and compiles entry points."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from heplimits.fitting.state import Predictor
 _OPTIONS = {
     # Kernels allocate nothing, so they need no reference counts.
     "_nrt": False,
+    # numba would optimise each kernel anew within each of its callers. Once, at the end, will do.
+    "_dbg_optnone": True,
     "error_model": "numpy",
     # Sums may be reordered, to vectorise them. Infinities and NaN keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
@@ -32,7 +35,9 @@ def compile_function(function: Callable[..., float], layout: Layout) -> machine_
         extending.register_jitable(**_OPTIONS)(KERNELS.pop())
     signature = types.float64(_RecordType(layout), types.intp, types.float64)
     compiled = numba.cfunc(signature, **_OPTIONS)(function)
-    return machine_code.emit(compiled.inspect_llvm(), compiled.native_name)
+    # Lift that option's marks. LLVM wants some attribute in their place, and this one holds.
+    intermediate = re.sub(r"noinline ([\w ]*)optnone", r"\1nounwind", compiled.inspect_llvm())
+    return machine_code.emit(intermediate, compiled.native_name)
 
 
 class _RecordType(types.Type):  # type: ignore[misc]

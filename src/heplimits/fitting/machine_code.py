@@ -33,9 +33,12 @@ def emit(intermediate: str, entry: str) -> Code:
     for function in module.functions:
         if not function.is_declaration and function.name != entry:
             function.linkage = "internal"
-    options = llvm.create_pipeline_tuning_options(speed_level=1)
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
+    # One round leaves numba's handling of exceptions, which no kernel raises. Two drop it.
+    for level in 2, 3:
+        options = llvm.create_pipeline_tuning_options(speed_level=level)
+        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = level == 3
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(module, passes)
     outside = [function.name for function in module.functions if function.is_declaration]
     needs = [name for name in outside if not name.startswith("llvm.")]
     return Code(entry, needs, machine.emit_object(module))
