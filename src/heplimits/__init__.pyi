@@ -9,8 +9,8 @@ from .errors import InputError as InputError
 from .examples import copy_examples as copy_examples
 from .histograms.reading import histogram as histogram
 from .histograms.record import Histogram as Histogram
-from .inference.coverage.study import coverage as coverage
 from .inference.analysis import analyse as analyse
+from .inference.coverage.study import coverage as coverage
 from .inference.diagnostics.breakdown import breakdown as breakdown
 from .inference.diagnostics.correlations import correlations as correlations
 from .inference.diagnostics.impacts import impacts as impacts
