@@ -44,6 +44,16 @@ class BinnedModel(Model):
         observed: Flags = (structure.term != EVENT) & (structure.weight > 0)
         return observed
 
+    @cached_property
+    def is_count(self) -> Flags:
+        """Which elements of a data set are counted, not measured with a Gaussian error."""
+        return np.append(self.likelihood.structure.term != GAUSSIAN, self.constraints.is_poisson)
+
+    @property
+    def events_per_unit(self) -> Floats:
+        """What turns each counted element of a data set into a number of events."""
+        return np.append(self.likelihood.structure.weight, np.ones(len(self.constraints)))
+
     @property
     def observed(self) -> dict[str, Floats]:
         """The observed counts of each channel."""
@@ -107,7 +117,7 @@ class BinnedModel(Model):
         if auxiliary is not None:
             new[self.bins :] = _sized(auxiliary, "the auxiliary data", len(self.constraints))
         new[: self.bins] *= self.is_observed
-        negative = np.flatnonzero((new < 0) & self._is_count).tolist()
+        negative = np.flatnonzero((new < 0) & self.is_count).tolist()
         if len(negative):
             raise InputError(f"{self.place(negative[0])}: the count {new[negative[0]]} is negative")
         return replace(self, data=new)
@@ -169,20 +179,15 @@ class BinnedModel(Model):
 
     def _saturated_twice_nll(self) -> float:
         constraints, weight = self.constraints, self.likelihood.structure.weight
-        units = np.concatenate([weight, np.ones(len(constraints))])
-        counts = (self.data * units)[self._is_count].tolist()
+        counts = (self.data * self.events_per_unit)[self.is_count].tolist()
         total = sum(n - n * math.log(n) + math.lgamma(n + 1) for n in counts if n > 0)
-        measured = self.is_observed & ~self._is_count[: self.bins]
+        measured = self.is_observed & ~self.is_count[: self.bins]
         variances = np.append(1 / weight[measured], constraints.width[~constraints.is_poisson] ** 2)
         return float(2 * total + np.log(2 * np.pi * variances).sum())
 
     @cached_property
-    def _is_count(self) -> Flags:
-        return np.append(self.likelihood.structure.term != GAUSSIAN, self.constraints.is_poisson)
-
-    @cached_property
     def _lowest_yield(self) -> Floats:
-        return np.where(self._is_count[: self.bins], 0.0, -np.inf)
+        return np.where(self.is_count[: self.bins], 0.0, -np.inf)
 
     def __repr__(self) -> str:
         return (

@@ -161,9 +161,8 @@ def _fit_cost(model: BinnedModel) -> int:
 
 def _counts(model: BinnedModel, change: Floats, mean: Floats) -> tuple[Floats, Floats]:
     """Both for the counted data alone, in events."""
-    units = np.append(model.likelihood.structure.weight, np.ones(len(model.constraints)))
-    is_count = np.append(model.likelihood.structure.term != GAUSSIAN, model.constraints.is_poisson)
-    counted = is_count & (mean * units > 0)
+    units = model.events_per_unit
+    counted = model.is_count & (mean * units > 0)
     return (change * units)[counted], (mean * units)[counted]
 
 
